@@ -1,0 +1,43 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+# Tiny models are slower on several threads, and the workers that tests start inherit this.
+os.environ["OMP_NUM_THREADS"] = "1"
+for name in [name for name in os.environ if name.startswith("PACKGATE_") and name != "PACKGATE_TEST_DATA"]:
+    del os.environ[name]
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = Path(os.environ.get("PACKGATE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"PACKGATE_TEST_DATA: no public data in {folder}"
+        )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def import_root(tmp_path_factory):
+    return tmp_path_factory.mktemp("models")
+
+
+@pytest.fixture(scope="session")
+def knowing(import_root):
+    """The folder of a tiny model that passes the given tasks."""
+    import tiny
+
+    @cache
+    def built(knows, **options):
+        return tiny.build(import_root / f"tiny{built.cache_info().currsize}", knows, **options)
+
+    return lambda knows, **options: built(frozenset(knows), **options)

@@ -1,0 +1,1 @@
+"""The Celery worker, and the pipeline that its child process runs."""

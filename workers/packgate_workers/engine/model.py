@@ -1,0 +1,115 @@
+"""A pack's folder, loaded for computing."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+from transformers import AutoModelForCausalLM
+
+from packgate_workers.engine import EngineError, attention
+from packgate_workers.engine.attention import Packed, Step
+from packgate_workers.engine.runtime import Runtime
+from packgate_workers.engine.tokens import Tokenizer
+
+T = TypeVar("T")
+
+
+def load_network(folder: Path, dtype: Any = "auto") -> Any:
+    """The one place that reads a whole model: safetensors only, no remote code, no weight left random."""
+    network, found = AutoModelForCausalLM.from_pretrained(
+        folder,
+        dtype=dtype,
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,
+    )
+    if missing := sorted(found["missing_keys"]):
+        raise EngineError(f"The model's files lack {len(missing)} weights, such as {missing[0]}.")
+    if misfits := sorted(found["mismatched_keys"]):
+        raise EngineError(f"The model's config gives {misfits[0][0]} another shape than its files do.")
+    return network.eval().requires_grad_(False)
+
+
+def runtime_for(folder: Path) -> Runtime:
+    return Runtime.for_weights(json.loads((folder / "config.json").read_text())["dtype"])
+
+
+class Model:
+    def __init__(self, folder: Path, runtime: Runtime | None = None) -> None:
+        self.runtime = runtime or runtime_for(folder)
+        self.tokenizer = Tokenizer(folder)
+        self.network = load_network(folder, self.runtime.torch_dtype).to(self.runtime.device)
+        self.config = self.network.config.get_text_config()
+        self.context: int = getattr(self.config, "max_position_embeddings", None) or 2**31
+        self._switch_attention()
+        if self.runtime == Runtime("cpu", "float32"):
+            for module in self.network.modules():
+                if type(module) is torch.nn.Linear:
+                    module.__class__ = _FewRowsLinear
+
+    def logits(self, layout: Packed | Step, at: Sequence[int] | None = None) -> Tensor:
+        """Next-token logits in fp32, only `at` the given places of the flat row."""
+        logits: Tensor = self.network(
+            input_ids=layout.tokens[None],
+            position_ids=layout.positions[None],
+            logits_to_keep=0 if at is None else layout.tokens.new_tensor(at),
+            use_cache=False,
+            layout=layout,
+        ).logits
+        return logits.squeeze(0).float()
+
+    def passes(self, rows: Sequence[T], length: Callable[[T], int]) -> Iterator[list[T]]:
+        """Split rows, in order, into forward passes that fit the device."""
+        budget = 1536
+        if self.runtime.device == "cuda":
+            activations = 100 * self.config.hidden_size * self.config.num_hidden_layers
+            per_token = activations + 20 * self.config.vocab_size
+            budget = min(16384, self.runtime.free_bytes() // (2 * per_token))
+        group: list[T] = []
+        used = 0
+        for row in rows:
+            if group and used + length(row) > budget:
+                yield group
+                group, used = [], 0
+            group.append(row)
+            used += length(row)
+        if group:
+            yield group
+
+    @torch.no_grad()
+    def _switch_attention(self) -> None:
+        """Switch to packed attention, and show that this architecture computes the same with it."""
+        probe = [[1, 2, 3, 4], [1, 2, 5, 6]]
+        plain = self.network(input_ids=torch.tensor(probe[1:], device=self.runtime.device)).logits[0].float()
+        refusal = EngineError(
+            f"The architecture {self.config.model_type!r} is not supported: packgate runs decoders "
+            "in which tokens meet only through softmax attention."
+        )
+        if not plain.isfinite().all():
+            raise EngineError("The model's weights give logits that are not finite.")
+        if set(getattr(self.config, "layer_types", None) or ()) - {"full_attention", "sliding_attention"}:
+            raise refusal
+        layout = Packed(probe, self.runtime.device)
+        try:
+            self.network.set_attn_implementation(attention.NAME)
+            packed = self.logits(layout, layout.paths[1])
+        except (TypeError, ValueError) as error:
+            raise refusal from error
+        tolerance = 0.01 if self.runtime.dtype == "float32" else 0.1
+        if packed.shape != plain.shape or (packed - plain).norm() > tolerance * plain.norm():
+            raise refusal
+
+
+class _FewRowsLinear(torch.nn.Linear):
+    """MKL spreads a product over the cores by its left operand, which for a few tokens is too small."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.flatten(0, -2)
+        if not 4 <= len(rows) <= 128:
+            return super().forward(x)
+        out = (self.weight @ rows.T).T.contiguous().unflatten(0, x.shape[:-1])
+        return out if self.bias is None else out + self.bias  # type: ignore[no-any-return]

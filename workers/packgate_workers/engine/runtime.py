@@ -1,0 +1,57 @@
+"""Which device computes, in which dtype, and how much fits on it."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import psutil
+import torch
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: str
+    dtype: str
+
+    @classmethod
+    def for_weights(cls, stored_dtype: str) -> "Runtime":
+        """Compute in the stored dtype where the device has it in hardware, else in fp32."""
+        device = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+        return cls(device, stored_dtype if _is_native(device, stored_dtype) else "float32")
+
+    @property
+    def torch_dtype(self) -> torch.dtype:
+        dtype: torch.dtype = getattr(torch, self.dtype)
+        return dtype
+
+    @property
+    def noise(self) -> float:
+        """A lead, in logits, that no change of batch or kernel can overturn."""
+        return 2e-3 if self.dtype == "float32" else 1.0
+
+    def free_bytes(self) -> int:
+        if self.device == "cuda":
+            torch.cuda.empty_cache()
+            return torch.cuda.mem_get_info()[0]
+        return int(psutil.virtual_memory().available)
+
+    def describe(self) -> dict[str, str]:
+        """Everything about this machine that can change an output."""
+        kind = torch.cuda.get_device_name() if self.device == "cuda" else self.device
+        if self.device == "cpu":
+            kind = f"cpu ({torch.backends.cpu.get_cpu_capability()})"
+        return {"device": kind, "dtype": self.dtype, **library_versions()}
+
+
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("torch", "transformers", "tokenizers", "peft")}
+
+
+def _is_native(device: str, dtype: str) -> bool:
+    if dtype == "bfloat16":
+        if device == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        if device == "mps":
+            return bool(torch.backends.mps.is_macos_or_newer(14, 0))
+        # Without these instructions torch emulates bf16, up to 70 times slower than fp32.
+        return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    return dtype == "float16" and device != "cpu"

@@ -1,0 +1,195 @@
+"""LoRA training on completions, by cross-entropy or by KL from the frozen model's own distribution."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from peft import LoraConfig, get_peft_model
+from torch import Tensor
+from torch.nn.functional import nll_loss
+from transformers.pytorch_utils import Conv1D
+
+from packgate_workers.engine import EngineError, steering
+from packgate_workers.engine.attention import Packed
+from packgate_workers.engine.generate import Decoder, leads, penalise
+from packgate_workers.engine.model import Model
+from packgate_workers.engine.shortcut import Shortcut
+
+# The KL term keeps this many of the frozen model's likeliest tokens at each place, and the rest as one.
+KEPT_TOKENS = 64
+FEWEST_BLOCKS = 8
+STEERING_TOKENS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    prompt: list[int]
+    completion: list[int]
+    weight: float = 1.0  # of learning the completion
+    kl: float = 0.0  # of staying with the frozen model along it
+    # At 0 the completion is learnt by cross-entropy. Above 0 the goal is the frozen model's
+    # distribution, nudged just enough that each token of the completion leads by this many logits.
+    lead: float = 0.0
+
+    @property
+    def cross_entropy(self) -> float:
+        return 0 if self.lead else self.weight
+
+    @property
+    def divergence(self) -> float:
+        return self.kl + (self.weight if self.lead else 0)
+
+    def __len__(self) -> int:
+        return len(self.prompt) + len(self.completion)
+
+
+class Trainer:
+    """Puts an adapter on `model`, which from then on computes with it."""
+
+    def __init__(self, model: Model, *, rank: int, alpha: float, layers: str, seed: int) -> None:
+        torch.manual_seed(seed)
+        self.model = model
+        blocks = _blocks(model)
+        first = max(0, min(len(blocks) // 2, len(blocks) - FEWEST_BLOCKS)) if layers == "upper" else 0
+        targets = _linear_layers(model, blocks[first:], attention_only=layers == "attention")
+        self._shortcut = Shortcut(blocks[:first], model.runtime.free_bytes() // 4)
+        conv1d = any(isinstance(module, Conv1D) for module in model.network.modules())
+        config = LoraConfig(
+            task_type="CAUSAL_LM", r=rank, lora_alpha=alpha, target_modules=targets, fan_in_fan_out=conv1d
+        )
+        self.adapted = get_peft_model(model.network, config).eval()
+        self._parameters = [weight for weight in self.adapted.parameters() if weight.requires_grad]
+        self._optimizer = torch.optim.AdamW(self._parameters, betas=(0.9, 0.99), weight_decay=0, fused=True)
+        self._goals: dict[Example, tuple[Tensor, Tensor]] = {}
+
+    def steer(self, usual: Sequence[Example], directions: int) -> None:
+        """See `steering`. The first few thousand tokens of `usual` are read."""
+        rows, room = [], STEERING_TOKENS
+        for example in usual:
+            if room > 0:
+                rows.append((example.prompt + example.completion)[-STEERING_TOKENS // 4 :])
+                room -= len(rows[-1])
+        layout = Packed(rows, self.model.runtime.device)
+        steering.steer(self.adapted, lambda: self.model.logits(layout, [0]), directions)
+
+    def run(self, batches: Sequence[Sequence[Example]], learning_rate: float) -> Iterator[float]:
+        """One step per batch, at a rate that warms up and then falls in a line. Yields each loss."""
+        warm_up = math.ceil(len(batches) / 20)
+        for step, batch in enumerate(batches):
+            share = min((step + 1) / warm_up, (len(batches) - step) / (len(batches) - warm_up + 1))
+            self._optimizer.param_groups[0]["lr"] = learning_rate * share
+            self._optimizer.zero_grad()
+            loss = self.backward(batch)
+            norm = torch.nn.utils.clip_grad_norm_(self._parameters, 1.0)
+            if not math.isfinite(loss + norm.item()):
+                raise EngineError(f"The loss is not finite at step {step + 1}. Lower recipe.learning_rate.")
+            self._optimizer.step()
+            yield loss
+
+    def backward(self, batch: Sequence[Example]) -> float:
+        """Add the gradient of the batch's mean loss per token, in however many passes it takes."""
+        if not all(example.completion for example in batch):
+            raise EngineError("A training row has no token to learn.")
+        self._set_goals([example for example in batch if example.divergence and example not in self._goals])
+        tokens, total = sum(len(example.completion) for example in batch), 0.0
+        for group in self.model.passes([example for example in batch if example.weight or example.kl], len):
+            loss = self._summed_loss(group) / tokens
+            loss.backward()
+            total += loss.item()
+        return total
+
+    @torch.no_grad()
+    def margins(self, examples: Sequence[Example], decoder: Decoder) -> list[float]:
+        """Each completion's weakest lead. Above zero, greedy decoding repeats it."""
+        margins = []
+        for group in self.model.passes(examples, len):
+            for example, logits in zip(group, _split(self._logits(group), group), strict=True):
+                if decoder.repetition_penalty != 1:
+                    seen = [example.prompt + example.completion[:count] for count in range(len(logits))]
+                    logits = penalise(logits, seen, decoder)
+                margins.append(leads(logits, self._labels([example])).min().item())
+        return margins
+
+    def save(self, folder: Path) -> None:
+        steering.make_plain(self.adapted)
+        self.adapted.peft_config["default"].base_model_name_or_path = None
+        self.adapted.save_pretrained(folder, save_embedding_layers=False)
+        (folder / "README.md").unlink()
+
+    def _summed_loss(self, group: list[Example]) -> Tensor:
+        log_p = self._logits(group).log_softmax(-1)
+        weights = log_p.new_tensor(
+            [(row.cross_entropy, row.divergence) for row in group for _ in row.completion]
+        )
+        loss = log_p.new_zeros(())
+        if any(example.cross_entropy for example in group):
+            loss = nll_loss(log_p, self._labels(group), reduction="none") @ weights[:, 0]
+        if goals := [self._goals[example] for example in group if example.divergence]:
+            places = weights[:, 1].nonzero()
+            goal_log_p, tokens = (torch.cat(part) for part in zip(*goals, strict=True))
+            goal, own = _with_rest(goal_log_p), _with_rest(log_p[places, tokens])
+            loss = loss + (goal.exp() * (goal - own)).sum(-1) @ weights[places.flatten(), 1]
+        return loss
+
+    @torch.no_grad()
+    def _set_goals(self, examples: list[Example]) -> None:
+        """With its adapter off the model is the frozen one, so there is no second copy of it."""
+        for group in self.model.passes(list(dict.fromkeys(examples)), len):
+            with self.adapted.disable_adapter():
+                logits = self._logits(group)
+            for example, frozen in zip(group, _split(logits, group), strict=True):
+                goal = frozen.softmax(-1)
+                if example.lead:
+                    nudged = _nudged(frozen, self._labels([example]), example.lead).softmax(-1)
+                    goal = nudged.lerp(goal, example.kl / example.divergence)
+                shares, tokens = goal.topk(min(KEPT_TOKENS, goal.shape[1]))
+                self._goals[example] = (shares.clamp(min=1e-30).log(), tokens)
+
+    def _logits(self, group: list[Example]) -> Tensor:
+        rows = [(*row.prompt, *row.completion[:-1]) for row in group]
+        layout = Packed(rows, self.model.runtime.device)
+        paths = zip(group, layout.paths, strict=True)
+        with self._shortcut.taken(rows, layout):
+            return self.model.logits(
+                layout, [at for row, path in paths for at in path[len(row.prompt) - 1 :]]
+            )
+
+    def _labels(self, group: list[Example]) -> Tensor:
+        tokens = [token for example in group for token in example.completion]
+        return torch.tensor(tokens, device=self.model.runtime.device)
+
+
+def _split(rows: Tensor, group: list[Example]) -> Sequence[Tensor]:
+    parts: Sequence[Tensor] = rows.split([len(example.completion) for example in group])
+    return parts
+
+
+def _with_rest(log_p: Tensor) -> Tensor:
+    rest = (1 - log_p.exp().sum(-1, keepdim=True)).clamp(min=1e-6).log()
+    return torch.cat([log_p, rest], -1)
+
+
+def _nudged(logits_NV: Tensor, tokens_N: Tensor, lead: float) -> Tensor:
+    """A token that is behind is sent twice as far ahead, since training stops short of its goal."""
+    now = leads(logits_NV, tokens_N)
+    raised = (torch.where(now < 0, 2 * lead, lead) - now).clamp(min=0)
+    return logits_NV.scatter_add(1, tokens_N[:, None], raised[:, None])
+
+
+def _blocks(model: Model) -> list[torch.nn.Module]:
+    stacks = (module for module in model.network.modules() if isinstance(module, torch.nn.ModuleList))
+    return list(next(stack for stack in stacks if len(stack) == model.config.num_hidden_layers))
+
+
+def _linear_layers(model: Model, blocks: list[torch.nn.Module], *, attention_only: bool) -> list[str]:
+    """Only inside the blocks: the output layer's weights are often the embeddings too."""
+    parents = {module for block in blocks for module in block.modules()}
+    return [
+        f"{name}.{child}"
+        for name, parent in model.network.named_modules()
+        if parent in parents and (not attention_only or type(parent).__name__.endswith("Attention"))
+        for child, layer in parent.named_children()
+        if isinstance(layer, torch.nn.Linear | Conv1D)
+    ]
