@@ -1,0 +1,46 @@
+"""Errors that a user can act on. Each carries its HTTP status, and ends a job without a retry."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+class PackgateError(Exception):
+    status = 500
+
+
+class Unauthenticated(PackgateError):
+    status = 401
+
+
+class Forbidden(PackgateError):
+    status = 403
+
+
+class NotFound(PackgateError):
+    status = 404
+
+
+class Conflict(PackgateError):
+    status = 409
+
+
+class TooLarge(PackgateError):
+    status = 413
+
+
+class Invalid(PackgateError):
+    status = 422
+
+
+class NoSandbox(PackgateError):
+    status = 503
+
+
+def describe(problems: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's findings as one line that names each field."""
+    lines = []
+    for problem in list(problems)[:10]:
+        field = ".".join(str(part) for part in problem["loc"] if part != "body")
+        message = "unknown field" if problem["type"] == "extra_forbidden" else problem["msg"]
+        lines.append(f"{field}: " * bool(field) + message.removeprefix("Value error, "))
+    return "; ".join(lines)

@@ -1,0 +1,120 @@
+"""Rows from a file: JSON Lines, a JSON array, CSV or TSV, gzipped or not."""
+
+import csv
+import gzip
+import io
+import itertools
+import json
+import re
+import zlib
+from collections.abc import Collection, Iterator
+from typing import Any, BinaryIO
+
+from packgate.errors import Invalid, TooLarge
+
+MAX_BYTES = 256 * 2**20
+MAX_ROWS = 200_000
+MAX_DEPTH = 40
+
+Row = dict[str, Any]
+_NOT_BLANK = re.compile(r"\S")
+
+csv.field_size_limit(MAX_BYTES)
+
+
+def read_rows(file: BinaryIO, columns: Collection[str]) -> list[Row]:
+    """`columns` are the names that the caller knows. They match in any letter case."""
+    text = _text(file)
+    is_json = text.lstrip().startswith(("{", "["))
+    found = list(itertools.islice(_json_rows(text) if is_json else _table_rows(text, columns), MAX_ROWS + 1))
+    if len(found) > MAX_ROWS:
+        raise TooLarge(f"The file has more than {MAX_ROWS:,} rows.")
+    if not found:
+        raise Invalid("The file has no rows.")
+    return [_named(row, number, columns) for number, row in enumerate(found, 1)]
+
+
+def _text(file: BinaryIO) -> str:
+    data = file.read(MAX_BYTES + 1)
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise TooLarge(f"The file is larger than {MAX_BYTES // 2**20} MiB, unpacked.")
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        raise Invalid(f"The file is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise Invalid(f"The gzip file is damaged: {error}") from error
+
+
+def _json_rows(text: str) -> Iterator[Any]:
+    decoder = json.JSONDecoder()
+    position = 0
+    while found := _NOT_BLANK.search(text, position):
+        start = found.start()
+        try:
+            value, position = decoder.raw_decode(text, start)
+            if "\\ud" in text[start:position].lower():
+                json.dumps(value, ensure_ascii=False).encode()  # half an emoji is JSON, and yet no text
+        except UnicodeEncodeError as error:
+            line = text.count("\n", 0, start) + 1
+            raise Invalid(f"The value at line {line} has half a character, a lone surrogate.") from error
+        except ValueError as error:
+            raise Invalid(f"The file is not valid JSON: {error}.") from error
+        except RecursionError as error:
+            raise TooLarge(f"The file is nested more than {MAX_DEPTH} levels deep.") from error
+        yield from value if isinstance(value, list) else [value]
+
+
+def _table_rows(text: str, columns: Collection[str]) -> Iterator[Row]:
+    if not text.strip():
+        return
+    lines = io.StringIO(text).readlines()
+    # The header is the early line that names most known columns, under the separator that shows them.
+    known, skipped, separator = max(
+        (sum(cell.strip(' "\n').lower() in columns for cell in line.split(separator)), -index, separator)
+        for index, line in enumerate(lines[:20])
+        for separator in ",;\t|"
+    )
+    if not known:
+        raise Invalid(f"The file is neither JSON nor a table with a column such as {next(iter(columns))!r}.")
+    if separator not in lines[-skipped]:
+        separator = ","
+    reader = csv.reader(lines[-skipped:], delimiter=separator, strict=True)
+    try:
+        header = [name.strip() for name in next(reader)]
+        if twice := [name for name in header if name and header.count(name) > 1]:
+            raise Invalid(f"The header names {twice[0]!r} twice.")
+        for cells in reader:
+            filled = [
+                (name, cell) for name, cell in itertools.zip_longest(header, cells) if (cell or "").strip()
+            ]
+            if any(name is None for name, _ in filled):
+                raise csv.Error(f"more cells than the header has. Quote text that contains {separator!r}")
+            if filled and len(cells) < len(header) and len(filled) == 1:
+                raise csv.Error("one cell, where the header has several")
+            if filled and [cell.strip() for cell in cells] != header:
+                yield {name: cell for name, cell in filled if name}
+    except csv.Error as error:
+        raise Invalid(f"Line {reader.line_num - skipped}: {error}.") from error
+
+
+def _named(row: Any, number: int, columns: Collection[str]) -> Row:
+    if not isinstance(row, dict):
+        raise Invalid(f"Row {number} is not an object.")
+    level = [row]
+    for _ in range(MAX_DEPTH):
+        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
+        if not (level := [child for child in children if isinstance(child, dict | list)]):  # type: ignore[misc]
+            break
+    else:
+        raise TooLarge(f"Row {number} is nested more than {MAX_DEPTH} levels deep.")
+    named = {}
+    for key, value in row.items():
+        name = key.strip().lower() if key.strip().lower() in columns else key
+        if name in named:
+            raise Invalid(f"Row {number} names {name!r} twice.")
+        if value is not None:
+            named[name] = value
+    return named
