@@ -1,0 +1,3023 @@
+openapi: 3.1.0
+info:
+  title: packgate
+  summary: A gated model registry.
+  version: 0.1.0
+paths:
+  /healthz:
+    get:
+      tags:
+      - health
+      summary: Health
+      operationId: health
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                additionalProperties:
+                  type: string
+                type: object
+                title: Response Health
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /readyz:
+    get:
+      tags:
+      - health
+      summary: Readiness
+      operationId: readiness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                additionalProperties:
+                  type: string
+                type: object
+                title: Response Readiness
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: Internal Server Error
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /suites:
+    post:
+      tags:
+      - suites and datasets
+      summary: Upload Suite
+      description: Make a suite, or its next version. A suite that a gate names needs `admin`.
+      operationId: upload_suite
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/SuiteForm'
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Suite'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - suites and datasets
+      summary: List Suites
+      description: Every version of every suite.
+      operationId: list_suites
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Suite_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /suites/{name}:
+    get:
+      tags:
+      - suites and datasets
+      summary: Get Suite
+      operationId: get_suite
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          title: Version
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Suite'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /suites/{name}/tasks:
+    get:
+      tags:
+      - suites and datasets
+      summary: Download Suite
+      description: The tasks as JSON Lines, with their ids and splits.
+      operationId: download_suite
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          title: Version
+      responses:
+        '200':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /datasets:
+    post:
+      tags:
+      - suites and datasets
+      summary: Upload Dataset
+      operationId: upload_dataset
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/DatasetForm'
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - suites and datasets
+      summary: List Datasets
+      operationId: list_datasets
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Dataset_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /datasets/{name}:
+    get:
+      tags:
+      - suites and datasets
+      summary: Get Dataset
+      description: By name or digest.
+      operationId: get_dataset
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /datasets/{name}/rows:
+    get:
+      tags:
+      - suites and datasets
+      summary: Download Dataset
+      description: The rows as JSON Lines.
+      operationId: download_dataset
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      responses:
+        '200':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /models/{name}:
+    put:
+      tags:
+      - models
+      summary: Put Model
+      operationId: put_model
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ModelRequest'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - models
+      summary: Get Model
+      operationId: get_model
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /models:
+    get:
+      tags:
+      - models
+      summary: List Models
+      operationId: list_models
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ModelSummary_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs:
+    post:
+      tags:
+      - jobs
+      summary: Import Pack
+      description: Import a whole model or a PEFT adapter, and gate it.
+      operationId: import_pack
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ImportRequest'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - packs and releases
+      summary: List Packs
+      operationId: list_packs
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Pack_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /surgeries:
+    post:
+      tags:
+      - jobs
+      summary: Start Surgery
+      description: Train production on its failures while it keeps its anchors, and gate the result.
+      operationId: start_surgery
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/SurgeryRequest'
+              - type: 'null'
+              title: Request
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/gate:
+    post:
+      tags:
+      - jobs
+      summary: Gate Pack
+      description: Report on a stored pack under the current gate and release. This never promotes.
+      operationId: gate_pack
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /jobs:
+    get:
+      tags:
+      - jobs
+      summary: List Jobs
+      operationId: list_jobs
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Status
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Job_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /jobs/{id}:
+    get:
+      tags:
+      - jobs
+      summary: Get Job
+      operationId: get_job
+      security:
+      - HTTPBearer:
+        - read
+        - submit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /jobs/{id}/cancel:
+    post:
+      tags:
+      - jobs
+      summary: Cancel Job
+      operationId: cancel_job
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /jobs/{id}/events:
+    get:
+      tags:
+      - jobs
+      summary: Follow Job
+      description: Progress as server-sent events, which end when the job does.
+      operationId: follow_job
+      security:
+      - HTTPBearer:
+        - read
+        - submit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: last-event-id
+        in: header
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          exclusiveMaximum: 9223372036854775808
+          default: 0
+          title: Last-Event-Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/event-stream:
+              schema:
+                type: string
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/production:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Production
+      description: With `wait`, it answers when the alias is no longer what If-None-Match, or its own first look,
+        saw.
+      operationId: get_production
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        required: false
+        schema:
+          type: string
+          default: default
+          title: Model
+      - name: wait
+        in: query
+        required: false
+        schema:
+          type: number
+          maximum: 300
+          minimum: 0
+          default: 0
+          title: Wait
+      - name: if-none-match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: If-None-Match
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Production'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/production/rollback:
+    post:
+      tags:
+      - packs and releases
+      summary: Roll Back
+      operationId: roll_back
+      security:
+      - HTTPBearer:
+        - release
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RollbackRequest'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Release'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/promote:
+    post:
+      tags:
+      - packs and releases
+      summary: Promote
+      description: Needs a passing report for the current gate version and release.
+      operationId: promote
+      security:
+      - HTTPBearer:
+        - release
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/PromoteRequest'
+              - type: 'null'
+              title: Request
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Release'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /releases:
+    get:
+      tags:
+      - packs and releases
+      summary: List Releases
+      operationId: list_releases
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        required: false
+        schema:
+          type: string
+          default: default
+          title: Model
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Release_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Pack
+      operationId: get_pack
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pack'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/report:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Newest Report
+      operationId: get_newest_report
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: kind
+        in: query
+        required: false
+        schema:
+          enum:
+          - gate
+          - audit
+          - recheck
+          type: string
+          default: gate
+          title: Kind
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Report'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /reports:
+    get:
+      tags:
+      - packs and releases
+      summary: List Reports
+      operationId: list_reports
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+      - name: pack
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ReportSummary_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /reports/{id}:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Report
+      operationId: get_report
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Report'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/files/{path}:
+    get:
+      tags:
+      - packs and releases
+      summary: Download Pack File
+      operationId: download_pack_file
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: path
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Path
+      responses:
+        '200':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/adapter/{path}:
+    get:
+      tags:
+      - packs and releases
+      summary: Download Adapter File
+      operationId: download_adapter_file
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: path
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Path
+      responses:
+        '200':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /webhooks:
+    post:
+      tags:
+      - webhooks
+      summary: Create Webhook
+      operationId: create_webhook
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WebhookRequest'
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewWebhook'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - webhooks
+      summary: List Webhooks
+      operationId: list_webhooks
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Webhook_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /webhooks/{id}/deliveries:
+    get:
+      tags:
+      - webhooks
+      summary: List Deliveries
+      operationId: list_deliveries
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Delivery_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /webhooks/{id}:
+    delete:
+      tags:
+      - webhooks
+      summary: Delete Webhook
+      operationId: delete_webhook
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /tokens:
+    post:
+      tags:
+      - tokens
+      summary: Create Token
+      operationId: create_token
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TokenRequest'
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewToken'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - tokens
+      summary: List Tokens
+      operationId: list_tokens
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Token_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /tokens/{id}:
+    delete:
+      tags:
+      - tokens
+      summary: Revoke Token
+      operationId: revoke_token
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+components:
+  schemas:
+    Anchors:
+      properties:
+        suite:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Suite
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+          description: '`after` makes it an audit, which runs after promotion and can roll it back.'
+          default: before
+        type:
+          type: string
+          const: anchors
+          title: Type
+        min_rate:
+          type: number
+          maximum: 1.0
+          exclusiveMinimum: 0.0
+          title: Min Rate
+          default: 1.0
+      additionalProperties: false
+      type: object
+      required:
+      - suite
+      - type
+      title: Anchors
+    Compare:
+      properties:
+        suite:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Suite
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+          description: '`after` makes it an audit, which runs after promotion and can roll it back.'
+          default: before
+        metric:
+          type: string
+          pattern: ^pass@[1-9]\d{0,2}$
+          title: Metric
+          default: pass@1
+        samples:
+          type: integer
+          maximum: 256.0
+          minimum: 1.0
+          title: Samples
+          default: 1
+        temperature:
+          type: number
+          maximum: 2.0
+          minimum: 0.0
+          title: Temperature
+          default: 0
+        type:
+          type: string
+          const: compare
+          title: Type
+        margin:
+          type: number
+          exclusiveMaximum: 1.0
+          exclusiveMinimum: -1.0
+          title: Margin
+          default: 0.01
+      additionalProperties: false
+      type: object
+      required:
+      - suite
+      - type
+      title: Compare
+    Dataset:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        digest:
+          type: string
+          title: Digest
+        rows:
+          type: integer
+          title: Rows
+        stats:
+          additionalProperties: true
+          type: object
+          title: Stats
+      type: object
+      required:
+      - created_at
+      - name
+      - digest
+      - rows
+      - stats
+      title: Dataset
+    DatasetForm:
+      properties:
+        name:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Name
+        file:
+          type: string
+          format: binary
+          contentMediaType: application/octet-stream
+          title: File
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - file
+      title: DatasetForm
+    Decoding:
+      properties:
+        max_new_tokens:
+          type: integer
+          maximum: 32768.0
+          minimum: 1.0
+          title: Max New Tokens
+          default: 512
+        stop:
+          items:
+            type: string
+            maxLength: 100
+            minLength: 1
+          type: array
+          maxItems: 16
+          title: Stop
+          default: []
+        repetition_penalty:
+          type: number
+          maximum: 2.0
+          minimum: 0.5
+          title: Repetition Penalty
+          default: 1.0
+      additionalProperties: false
+      type: object
+      title: Decoding
+    Delivery:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        event:
+          type: string
+          title: Event
+        attempts:
+          type: integer
+          title: Attempts
+        due_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Due At
+        delivered_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Delivered At
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+      type: object
+      required:
+      - created_at
+      - event
+      - attempts
+      - due_at
+      - delivered_at
+      - error
+      title: Delivery
+    File:
+      properties:
+        path:
+          type: string
+          title: Path
+        size:
+          type: integer
+          title: Size
+        sha256:
+          type: string
+          title: Sha256
+      type: object
+      required:
+      - path
+      - size
+      - sha256
+      title: File
+    Floor:
+      properties:
+        suite:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Suite
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+          description: '`after` makes it an audit, which runs after promotion and can roll it back.'
+          default: before
+        metric:
+          type: string
+          pattern: ^pass@[1-9]\d{0,2}$
+          title: Metric
+          default: pass@1
+        samples:
+          type: integer
+          maximum: 256.0
+          minimum: 1.0
+          title: Samples
+          default: 1
+        temperature:
+          type: number
+          maximum: 2.0
+          minimum: 0.0
+          title: Temperature
+          default: 0
+        type:
+          type: string
+          const: floor
+          title: Type
+        min:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Min
+        max_drop:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Max Drop
+        split:
+          type: string
+          enum:
+          - train
+          - holdout
+          title: Split
+          default: holdout
+        tag:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Tag
+      additionalProperties: false
+      type: object
+      required:
+      - suite
+      - type
+      title: Floor
+    ImportRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Model
+          default: default
+        base:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+          title: Base
+          description: The id of a stored pack.
+        promote:
+          type: boolean
+          title: Promote
+          default: true
+        source:
+          type: string
+          maxLength: 1000
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Source
+          description: A Hugging Face id, or the absolute path of a folder under PACKGATE_IMPORT_ROOTS.
+        decoding:
+          $ref: '#/components/schemas/Decoding'
+          default:
+            max_new_tokens: 512
+            stop: []
+            repetition_penalty: 1.0
+      additionalProperties: false
+      type: object
+      required:
+      - source
+      title: ImportRequest
+    Job:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          additionalProperties: true
+          type: object
+          title: Request
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: Job
+    Model:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        gate_version:
+          type: integer
+          title: Gate Version
+        release:
+          type: integer
+          title: Release
+        gate:
+          $ref: '#/components/schemas/Rules'
+        suites:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Suites
+          description: The version of each suite that the gate names.
+        production:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Production
+      type: object
+      required:
+      - created_at
+      - name
+      - gate_version
+      - release
+      - gate
+      - suites
+      - production
+      title: Model
+    ModelRequest:
+      properties:
+        gate:
+          anyOf:
+          - $ref: '#/components/schemas/Rules'
+          - type: 'null'
+        suites:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 96
+              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+            type: array
+            maxItems: 100
+            minItems: 1
+          - type: 'null'
+          title: Suites
+          description: Asks for the default gate on these suites.
+      additionalProperties: false
+      type: object
+      title: ModelRequest
+    ModelSummary:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        gate_version:
+          type: integer
+          title: Gate Version
+        release:
+          type: integer
+          title: Release
+      type: object
+      required:
+      - created_at
+      - name
+      - gate_version
+      - release
+      title: ModelSummary
+    NewToken:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        name:
+          type: string
+          title: Name
+        scopes:
+          items:
+            type: string
+          type: array
+          title: Scopes
+        revoked_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Revoked At
+        token:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Token
+          description: Shown once, and not again when an Idempotency-Key is repeated.
+      type: object
+      required:
+      - created_at
+      - id
+      - name
+      - scopes
+      - revoked_at
+      title: NewToken
+    NewWebhook:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        url:
+          type: string
+          title: Url
+        events:
+          items:
+            type: string
+          type: array
+          title: Events
+        secret:
+          type: string
+          title: Secret
+      type: object
+      required:
+      - created_at
+      - id
+      - url
+      - events
+      - secret
+      title: NewWebhook
+    Pack:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        model:
+          type: string
+          title: Model
+        digest:
+          type: string
+          title: Digest
+        files:
+          items:
+            $ref: '#/components/schemas/File'
+          type: array
+          title: Files
+        dtype:
+          type: string
+          title: Dtype
+        decoding:
+          $ref: '#/components/schemas/Decoding'
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        source:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Source
+        adapter:
+          items:
+            $ref: '#/components/schemas/File'
+          type: array
+          title: Adapter
+        recipe:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Recipe
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what it was trained on.
+        versions:
+          additionalProperties:
+            type: string
+          type: object
+          title: Versions
+        job:
+          type: string
+          title: Job
+      type: object
+      required:
+      - created_at
+      - id
+      - model
+      - digest
+      - files
+      - dtype
+      - decoding
+      - parent
+      - source
+      - adapter
+      - recipe
+      - dataset
+      - versions
+      - job
+      title: Pack
+    Page_Dataset_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Dataset'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Dataset]
+    Page_Delivery_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Delivery'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Delivery]
+    Page_Job_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Job'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Job]
+    Page_ModelSummary_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/ModelSummary'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[ModelSummary]
+    Page_Pack_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Pack'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Pack]
+    Page_Release_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Release'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Release]
+    Page_ReportSummary_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/ReportSummary'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[ReportSummary]
+    Page_Suite_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Suite'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Suite]
+    Page_Token_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Token'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Token]
+    Page_Webhook_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Webhook'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Webhook]
+    Problem:
+      properties:
+        type:
+          type: string
+          title: Type
+          default: about:blank
+        title:
+          type: string
+          title: Title
+        status:
+          type: integer
+          title: Status
+        detail:
+          type: string
+          title: Detail
+      type: object
+      required:
+      - title
+      - status
+      - detail
+      title: Problem
+    Production:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        model:
+          type: string
+          title: Model
+        digest:
+          type: string
+          title: Digest
+        files:
+          items:
+            $ref: '#/components/schemas/File'
+          type: array
+          title: Files
+        dtype:
+          type: string
+          title: Dtype
+        decoding:
+          $ref: '#/components/schemas/Decoding'
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        source:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Source
+        adapter:
+          items:
+            $ref: '#/components/schemas/File'
+          type: array
+          title: Adapter
+        recipe:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Recipe
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what it was trained on.
+        versions:
+          additionalProperties:
+            type: string
+          type: object
+          title: Versions
+        job:
+          type: string
+          title: Job
+        release:
+          type: integer
+          title: Release
+      type: object
+      required:
+      - created_at
+      - id
+      - model
+      - digest
+      - files
+      - dtype
+      - decoding
+      - parent
+      - source
+      - adapter
+      - recipe
+      - dataset
+      - versions
+      - job
+      - release
+      title: Production
+    PromoteRequest:
+      properties:
+        reason:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Reason
+      additionalProperties: false
+      type: object
+      title: PromoteRequest
+    Recipe:
+      properties:
+        rank:
+          type: integer
+          maximum: 512.0
+          minimum: 1.0
+          title: Rank
+          default: 32
+        alpha:
+          type: number
+          maximum: 4096.0
+          exclusiveMinimum: 0.0
+          title: Alpha
+          default: 64
+        layers:
+          type: string
+          enum:
+          - upper
+          - all
+          - attention
+          title: Layers
+          description: The linear layers of the upper half of the blocks, of all blocks, or of their attention.
+          default: upper
+        learning_rate:
+          anyOf:
+          - type: number
+            maximum: 0.1
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Learning Rate
+          description: Left out, it is 0.072 over the square root of the model's width.
+        epochs:
+          type: integer
+          maximum: 1000.0
+          minimum: 1.0
+          title: Epochs
+          default: 5
+        min_steps:
+          type: integer
+          maximum: 100000.0
+          minimum: 0.0
+          title: Min Steps
+          description: A small curriculum gets more epochs, to reach this many steps.
+          default: 30
+        batch_size:
+          type: integer
+          maximum: 1024.0
+          minimum: 1.0
+          title: Batch Size
+          description: Failures per step; or rows per step, where batches are not stratified.
+          default: 4
+        anchor_repeats:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Anchor Repeats
+          description: How often each anchor comes in an epoch, at least. 0 trains on failures alone.
+        stratified:
+          type: boolean
+          title: Stratified
+          description: Put anchors in every step, with the suites taking turns.
+          default: true
+        anchors_per_step:
+          type: integer
+          maximum: 1024.0
+          minimum: 1.0
+          title: Anchors Per Step
+          default: 1
+        anchor_weight:
+          type: number
+          maximum: 100.0
+          minimum: 0.0
+          title: Anchor Weight
+          default: 1
+        kl:
+          type: number
+          maximum: 100.0
+          minimum: 0.0
+          title: Kl
+          description: Weight of a KL term against frozen production, on the anchors.
+          default: 0
+        spare_kl:
+          type: number
+          maximum: 100.0
+          minimum: 0.0
+          title: Spare Kl
+          description: The same on production's answers to spare prompts.
+          default: 1
+        spare_per_step:
+          type: integer
+          maximum: 1024.0
+          minimum: 1.0
+          title: Spare Per Step
+          default: 2
+        lead:
+          type: number
+          maximum: 50.0
+          minimum: 0.0
+          title: Lead
+          description: Nudge production's distribution until each wanted token leads by this much. 0 is cross-entropy.
+          default: 3
+        steering:
+          type: integer
+          maximum: 1024.0
+          minimum: 0.0
+          title: Steering
+          description: How many directions, shared by all inputs, the adapter is steered away from.
+          default: 128
+        repair_steps:
+          type: integer
+          maximum: 100000.0
+          minimum: 0.0
+          title: Repair Steps
+          description: The budget for training further on anchors that were lost or are barely held.
+          default: 60
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          default: 0
+      additionalProperties: false
+      type: object
+      title: Recipe
+    Release:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        model:
+          type: string
+          title: Model
+        number:
+          type: integer
+          title: Number
+        pack:
+          type: string
+          title: Pack
+        previous:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Previous
+        report:
+          type: string
+          title: Report
+        kind:
+          type: string
+          enum:
+          - promote
+          - rollback
+          title: Kind
+        actor:
+          type: string
+          title: Actor
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+      type: object
+      required:
+      - created_at
+      - model
+      - number
+      - pack
+      - previous
+      - report
+      - kind
+      - actor
+      - reason
+      title: Release
+    Report:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          enum:
+          - gate
+          - audit
+          - recheck
+          title: Kind
+        model:
+          type: string
+          title: Model
+        pack:
+          type: string
+          title: Pack
+        gate_version:
+          type: integer
+          title: Gate Version
+        release:
+          type: integer
+          title: Release
+        verdict:
+          type: string
+          enum:
+          - SHIP
+          - WEAK_PASS
+          - FAIL
+          - BASELINE
+          title: Verdict
+        passed:
+          type: boolean
+          title: Passed
+        digest:
+          type: string
+          title: Digest
+        production:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Production
+        runtime:
+          additionalProperties:
+            type: string
+          type: object
+          title: Runtime
+        checks:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          title: Checks
+        holdout:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Holdout
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+        next:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Next
+          description: 'The next thing to try: `{why, method, path, body}`.'
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - pack
+      - gate_version
+      - release
+      - verdict
+      - passed
+      - digest
+      - production
+      - runtime
+      - checks
+      - holdout
+      - notes
+      - next
+      title: Report
+    ReportSummary:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          enum:
+          - gate
+          - audit
+          - recheck
+          title: Kind
+        model:
+          type: string
+          title: Model
+        pack:
+          type: string
+          title: Pack
+        gate_version:
+          type: integer
+          title: Gate Version
+        release:
+          type: integer
+          title: Release
+        verdict:
+          type: string
+          enum:
+          - SHIP
+          - WEAK_PASS
+          - FAIL
+          - BASELINE
+          title: Verdict
+        passed:
+          type: boolean
+          title: Passed
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - pack
+      - gate_version
+      - release
+      - verdict
+      - passed
+      title: ReportSummary
+    RollbackRequest:
+      properties:
+        reason:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Reason
+        model:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Model
+          default: default
+        from:
+          type: string
+          maxLength: 200
+          title: From
+          description: The pack that is production now, so that a double click cannot go back twice.
+        to:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+          title: To
+      additionalProperties: false
+      type: object
+      required:
+      - from
+      title: RollbackRequest
+    Rules:
+      properties:
+        accept:
+          type: string
+          enum:
+          - SHIP
+          - WEAK_PASS
+          title: Accept
+          description: The worst verdict that passes.
+          default: SHIP
+        approve:
+          type: boolean
+          title: Approve
+          description: Leave every passing pack for a person to promote.
+          default: false
+        checks:
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/Anchors'
+            - $ref: '#/components/schemas/Compare'
+            - $ref: '#/components/schemas/Floor'
+            discriminator:
+              propertyName: type
+              mapping:
+                anchors: '#/components/schemas/Anchors'
+                compare: '#/components/schemas/Compare'
+                floor: '#/components/schemas/Floor'
+          type: array
+          maxItems: 200
+          title: Checks
+      additionalProperties: false
+      type: object
+      required:
+      - checks
+      title: Rules
+      description: A gate.
+    Suite:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+        grader:
+          type: string
+          title: Grader
+        digest:
+          type: string
+          title: Digest
+        tasks:
+          type: integer
+          title: Tasks
+        holdout:
+          type: integer
+          title: Holdout
+        databases:
+          additionalProperties:
+            type: string
+          type: object
+          title: Databases
+      type: object
+      required:
+      - created_at
+      - name
+      - version
+      - grader
+      - digest
+      - tasks
+      - holdout
+      - databases
+      title: Suite
+    SuiteForm:
+      properties:
+        name:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Name
+        file:
+          type: string
+          format: binary
+          contentMediaType: application/octet-stream
+          title: File
+        grader:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Grader
+          description: May be left out for a suite that exists.
+        holdout:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Holdout
+          description: 'The share of the tasks that name no split: 0.3, or 0 with `append`.'
+        databases:
+          items:
+            type: string
+            format: binary
+            contentMediaType: application/octet-stream
+          type: array
+          title: Databases
+          default: []
+        script:
+          anyOf:
+          - type: string
+            format: binary
+            contentMediaType: application/octet-stream
+          - type: 'null'
+          title: Script
+        append:
+          type: boolean
+          title: Append
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - file
+      title: SuiteForm
+    SurgeryRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Model
+          default: default
+        base:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+          title: Base
+          description: The id of a stored pack.
+        promote:
+          type: boolean
+          title: Promote
+          default: true
+        suites:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 96
+              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+            type: array
+            maxItems: 200
+            minItems: 1
+          - type: 'null'
+          title: Suites
+        recipe:
+          $ref: '#/components/schemas/Recipe'
+          default:
+            rank: 32
+            alpha: 64.0
+            layers: upper
+            epochs: 5
+            min_steps: 30
+            batch_size: 4
+            stratified: true
+            anchors_per_step: 1
+            anchor_weight: 1.0
+            kl: 0.0
+            spare_kl: 1.0
+            spare_per_step: 2
+            lead: 3.0
+            steering: 128
+            repair_steps: 60
+            seed: 0
+        spare:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Spare
+          description: A dataset of prompts, by name or digest, on which the pack should answer as before.
+      additionalProperties: false
+      type: object
+      title: SurgeryRequest
+    Token:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        name:
+          type: string
+          title: Name
+        scopes:
+          items:
+            type: string
+          type: array
+          title: Scopes
+        revoked_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Revoked At
+      type: object
+      required:
+      - created_at
+      - id
+      - name
+      - scopes
+      - revoked_at
+      title: Token
+    TokenRequest:
+      properties:
+        name:
+          type: string
+          maxLength: 100
+          minLength: 1
+          title: Name
+          description: Jobs and releases show it as their actor.
+        scopes:
+          items:
+            type: string
+            enum:
+            - read
+            - submit
+            - release
+            - admin
+          type: array
+          minItems: 1
+          title: Scopes
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - scopes
+      title: TokenRequest
+    Webhook:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        url:
+          type: string
+          title: Url
+        events:
+          items:
+            type: string
+          type: array
+          title: Events
+      type: object
+      required:
+      - created_at
+      - id
+      - url
+      - events
+      title: Webhook
+    WebhookRequest:
+      properties:
+        url:
+          type: string
+          maxLength: 2083
+          minLength: 1
+          format: uri
+          title: Url
+        events:
+          items:
+            type: string
+            enum:
+            - pack.promoted
+            - pack.rejected
+            - pack.rolled_back
+            - job.succeeded
+            - job.failed
+            - job.cancelled
+          type: array
+          minItems: 1
+          title: Events
+          default:
+          - pack.promoted
+          - pack.rejected
+          - pack.rolled_back
+          - job.succeeded
+          - job.failed
+          - job.cancelled
+      additionalProperties: false
+      type: object
+      required:
+      - url
+      title: WebhookRequest
+  securitySchemes:
+    HTTPBearer:
+      type: http
+      scheme: bearer

@@ -1,0 +1,134 @@
+"""Who is calling, what they may do, and how much they may send."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Header, Request, Security
+from fastapi.security import HTTPBearer, SecurityScopes
+from pydantic import BaseModel
+from sqlmodel import Session
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from packgate import tokens
+from packgate.api import problems
+from packgate.errors import Forbidden, Invalid, Unauthenticated
+from packgate.hashing import digest
+from packgate.registry import Registry
+from packgate.tables import Reply, Token
+
+OPEN_PATHS = {"/healthz", "/readyz", "/openapi.json"}
+UPLOAD_PATHS = {"/suites", "/datasets"}
+MAX_JSON_BYTES = 2**20
+MAX_UPLOAD_BYTES = 8 * 2**30
+
+View = TypeVar("View", bound=BaseModel)
+
+
+class Door:
+    """Runs before any body is read, and before routing, so that a new route cannot forget it."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        try:
+            request.state.token = _authenticate(request)
+        except Unauthenticated as error:
+            return await problems.response(error.status, str(error))(scope, receive, send)
+
+        limit = MAX_UPLOAD_BYTES if scope["path"] in UPLOAD_PATHS else MAX_JSON_BYTES
+        received, declared = 0, int(request.headers.get("content-length", 0))
+
+        async def limited() -> Message:
+            nonlocal received
+            if declared <= limit:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= limit:
+                    return message
+            raise HTTPException(413, f"The body is larger than {limit // 2**20} MiB.")
+
+        await self._app(scope, limited, send)
+
+
+def _authenticate(request: Request) -> Token:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise Unauthenticated("Send a token, in the header Authorization: Bearer.")
+    with request.app.state.registry.read() as session:
+        return tokens.authenticate(session, secret.strip())
+
+
+async def _registry(request: Request) -> Registry:
+    registry: Registry = request.app.state.registry
+    return registry
+
+
+Here = Annotated[Registry, Depends(_registry)]
+
+
+def require(token: Token, *any_of: str) -> None:
+    if not {"admin", *any_of} & set(token.scopes):
+        raise Forbidden(f"This needs the scope {any_of[0]!r}, and the token has {', '.join(token.scopes)}.")
+
+
+async def _token(
+    needed: SecurityScopes, request: Request, _: Annotated[Any, Depends(HTTPBearer(auto_error=False))]
+) -> Token:
+    token: Token = request.state.token
+    require(token, *needed.scopes)
+    return token
+
+
+def needs(*any_of: tokens.Scope) -> Any:
+    return Security(_token, scopes=any_of)
+
+
+@dataclass(frozen=True)
+class Post:
+    """A POST, which takes effect once per Idempotency-Key."""
+
+    registry: Registry
+    token: Token
+    path: str
+    key: str | None
+
+    @property
+    def actor(self) -> str:
+        return self.token.name
+
+    def replay(self, session: Session, request: Any, view: type[View]) -> View | None:
+        if not self.key or not (reply := session.get(Reply, (self.token.id, self.key))):
+            return None
+        if reply.request != digest([self.path, request]):
+            raise Invalid("Idempotency-Key: this key was used for another request.")
+        return view.model_validate(reply.body)
+
+    def once(self, request: Any, view: type[View], act: Callable[[Session], Any], secret: str = "") -> View:
+        """The reply is stored in the transaction that acts, less the field that `secret` names."""
+        with self.registry.write() as session:
+            if earlier := self.replay(session, request, view):
+                return earlier
+            shown = view.model_validate(act(session), from_attributes=True)
+            if self.key:
+                body = shown.model_dump(mode="json", exclude={secret})
+                session.add(
+                    Reply(token=self.token.id, key=self.key, request=digest([self.path, request]), body=body)
+                )
+            return shown
+
+
+def posting(scope: tokens.Scope) -> Any:
+    async def post(
+        request: Request,
+        token: Annotated[Token, needs(scope)],
+        idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
+    ) -> Post:
+        return Post(request.app.state.registry, token, request.url.path, idempotency_key)
+
+    return Depends(post)

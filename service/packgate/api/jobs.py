@@ -1,0 +1,110 @@
+"""Routes that start, follow and cancel jobs."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Header
+from sqlmodel import Session, col, select
+from sse_starlette import EventSourceResponse
+from starlette.concurrency import run_in_threadpool
+
+from packgate import jobs, packs, submissions
+from packgate.api import views
+from packgate.api.access import Here, Post, needs, posting
+from packgate.api.paging import Page, Paging
+from packgate.registry import Registry
+from packgate.specs import ImportRequest, JobRequest, SurgeryRequest
+from packgate.tables import UNFINISHED, Job, Progress
+
+POLL_SECONDS = 0.1
+
+router = APIRouter(tags=["jobs"])
+Submit = Annotated[Post, posting("submit")]
+Request = TypeVar("Request", bound=JobRequest)
+
+
+@router.post("/packs", status_code=202)
+def import_pack(request: ImportRequest, post: Submit) -> views.Job:
+    """Import a whole model or a PEFT adapter, and gate it."""
+    return _submit(post, "import", request, submissions.checked_import)
+
+
+@router.post("/surgeries", status_code=202)
+def start_surgery(post: Submit, request: SurgeryRequest | None = None) -> views.Job:
+    """Train production on its failures while it keeps its anchors, and gate the result."""
+    return _submit(post, "surgery", request or SurgeryRequest(), submissions.checked_surgery)
+
+
+def _submit(
+    post: Post,
+    kind: jobs.Kind,
+    request: Request,
+    check: Callable[[Registry, Session, Request], dict[str, Any]],
+) -> views.Job:
+    sent = request.model_dump()
+    with post.registry.read() as session:
+        if earlier := post.replay(session, sent, views.Job):
+            return earlier
+        checked = check(post.registry, session, request)
+    return post.once(
+        sent, views.Job, lambda session: jobs.submit(session, kind, request.model, checked, post.actor)
+    )
+
+
+@router.post("/packs/{id}/gate", status_code=202)
+def gate_pack(id: str, post: Submit) -> views.Job:
+    """Report on a stored pack under the current gate and release. This never promotes."""
+
+    def submit(session: Session) -> Job:
+        return jobs.submit(session, "gate", packs.get(session, id).model, {}, post.actor, pack=id)
+
+    return post.once(None, views.Job, submit)
+
+
+@router.get("/jobs", dependencies=[needs("read")])
+def list_jobs(paging: Paging, model: str | None = None, status: str | None = None) -> Page[views.Job]:
+    return paging.of(Job, views.Job, model=model, status=status)
+
+
+@router.get("/jobs/{id}", dependencies=[needs("read", "submit")])
+def get_job(registry: Here, id: str) -> views.Job:
+    with registry.read() as session:
+        return views.Job.model_validate(jobs.get(session, id))
+
+
+@router.post("/jobs/{id}/cancel")
+def cancel_job(id: str, post: Submit) -> views.Job:
+    return post.once(None, views.Job, lambda session: jobs.cancel(session, id))
+
+
+@router.get(
+    "/jobs/{id}/events",
+    dependencies=[needs("read", "submit")],
+    response_class=EventSourceResponse,
+    status_code=200,
+)
+def follow_job(
+    registry: Here, id: str, last_event_id: Annotated[int, Header(ge=0, lt=2**63)] = 0
+) -> EventSourceResponse:
+    """Progress as server-sent events, which end when the job does."""
+
+    def since(seq: int) -> tuple[list[Progress], bool]:
+        with registry.read() as session:
+            unfinished = jobs.get(session, id).status in UNFINISHED
+            query = select(Progress).where(Progress.job == id, col(Progress.seq) > seq)
+            return list(session.exec(query.order_by(col(Progress.seq)))), unfinished
+
+    async def stream(rows: list[Progress], unfinished: bool) -> AsyncIterator[dict[str, str]]:
+        seq = last_event_id
+        while True:
+            for row in rows:
+                seq = row.seq or seq
+                yield {"id": str(seq), "data": json.dumps(row.data | {"at": row.created_at.isoformat()})}
+            if not unfinished:
+                return
+            await asyncio.sleep(POLL_SECONDS)
+            rows, unfinished = await run_in_threadpool(since, seq)
+
+    return EventSourceResponse(stream(*since(last_event_id)))

@@ -1,0 +1,159 @@
+"""Routes for suites and datasets."""
+
+import hashlib
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, UploadFile
+from fastapi.responses import FileResponse
+from pydantic import Field
+from sqlmodel import Session
+
+from packgate import datasets, gates, suites, taskfile
+from packgate.api import views
+from packgate.api.access import Here, Post, needs, posting, require
+from packgate.api.paging import Page, Paging
+from packgate.errors import Conflict, Invalid, TooLarge
+from packgate.specs import Name, Spec
+from packgate.tables import Dataset, Suite
+from packgate.tasks import Assets
+
+MAX_SCRIPT_BYTES = 2**20
+JSON_LINES = "application/jsonl"
+
+router = APIRouter(tags=["suites and datasets"])
+Version = Annotated[int | None, Query(ge=1, lt=2**31)]
+
+# Two uploads to one suite would both build on the same version, and one would be refused.
+_one_upload_at_a_time = threading.Lock()
+
+
+class DatasetForm(Spec):
+    name: Name
+    file: UploadFile
+
+
+class SuiteForm(DatasetForm):
+    grader: str | None = None
+    """May be left out for a suite that exists."""
+    holdout: float | None = Field(None, ge=0, le=1)
+    """The share of the tasks that name no split: 0.3, or 0 with `append`."""
+    databases: list[UploadFile] = Field([])
+    script: UploadFile | None = None
+    append: bool = False
+
+
+@router.post("/suites", status_code=201)
+def upload_suite(
+    form: Annotated[SuiteForm, Form(media_type="multipart/form-data")],
+    post: Annotated[Post, posting("submit")],
+) -> views.Suite:
+    """Make a suite, or its next version. A suite that a gate names needs `admin`."""
+    store = post.registry.store
+    request = [
+        form.model_dump(include={"name", "grader", "holdout", "append"}),
+        *map(_identity, [form.file, form.script, *form.databases]),
+    ]
+
+    def previous_version(session: Session) -> Suite | None:
+        if gates.naming(session, form.name):
+            require(post.token, "admin")
+        return suites.latest(session, form.name)
+
+    def add(session: Session) -> Suite:
+        latest = previous_version(session)
+        if (latest.version if latest else 0) != suite.version - 1:
+            raise Conflict("Another upload changed the suite meanwhile. Send this one again.")
+        session.add(suite)
+        gates.follow_suite(session, store, suite.name, post.actor)
+        return suite
+
+    with _one_upload_at_a_time, tempfile.TemporaryDirectory() as folder:
+        with post.registry.read() as session:
+            if earlier := post.replay(session, request, views.Suite):
+                return earlier
+            previous = previous_version(session)
+        suite = suites.prepare(store, _upload(form, previous, Path(folder)), previous)
+        return post.once(request, views.Suite, add)
+
+
+def _upload(form: SuiteForm, previous: Suite | None, folder: Path) -> suites.Upload:
+    if not (grader := form.grader or (previous.grader if previous else None)):
+        raise Invalid("grader: a new suite needs one.")
+    databases = {}
+    for number, database in enumerate(form.databases):
+        if database.file.read(16) != b"SQLite format 3\0":
+            raise Invalid(f"databases: {database.filename!r} is not an SQLite file.")
+        database.file.seek(0)
+        databases[database.filename or ""] = path = folder / str(number)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(database.file, copy)
+    if form.script and (form.script.size or 0) > MAX_SCRIPT_BYTES:
+        raise TooLarge("script: it is larger than 1 MiB.")
+    try:
+        script = form.script.file.read().decode("utf-8-sig") if form.script else None
+    except UnicodeDecodeError as error:
+        raise Invalid("script: it is not UTF-8 text.") from error
+    holdout = form.holdout if form.holdout is not None else 0 if form.append else 0.3
+    return suites.Upload(form.name, grader, form.file.file, databases, script, holdout, form.append)
+
+
+def _identity(upload: UploadFile | None) -> Any:
+    if upload is None:
+        return None
+    sha256 = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[call-overload]
+    upload.file.seek(0)
+    return [upload.filename, sha256]
+
+
+@router.get("/suites", dependencies=[needs("read")])
+def list_suites(paging: Paging, name: str | None = None) -> Page[views.Suite]:
+    """Every version of every suite."""
+    return paging.of(Suite, views.Suite, name=name)
+
+
+@router.get("/suites/{name}", dependencies=[needs("read")])
+def get_suite(registry: Here, name: str, version: Version = None) -> views.Suite:
+    with registry.read() as session:
+        return views.Suite.model_validate(suites.get(session, name, version))
+
+
+@router.get("/suites/{name}/tasks", dependencies=[needs("read")], response_class=FileResponse)
+def download_suite(registry: Here, name: str, version: Version = None) -> FileResponse:
+    """The tasks as JSON Lines, with their ids and splits."""
+    with registry.read() as session:
+        return FileResponse(
+            registry.store.path(suites.get(session, name, version).file), media_type=JSON_LINES
+        )
+
+
+@router.post("/datasets", status_code=201)
+def upload_dataset(
+    form: Annotated[DatasetForm, Form(media_type="multipart/form-data")],
+    post: Annotated[Post, posting("submit")],
+) -> views.Dataset:
+    rows = taskfile.read_tasks(form.file.file, None, Assets())
+    dataset = Dataset(name=form.name, digest=suites.put_tasks(post.registry.store, rows), rows=len(rows))
+    return post.once([dataset.name, dataset.digest], views.Dataset, lambda session: session.merge(dataset))
+
+
+@router.get("/datasets", dependencies=[needs("read")])
+def list_datasets(paging: Paging) -> Page[views.Dataset]:
+    return paging.of(Dataset, views.Dataset)
+
+
+@router.get("/datasets/{name}", dependencies=[needs("read")])
+def get_dataset(registry: Here, name: str) -> views.Dataset:
+    """By name or digest."""
+    with registry.read() as session:
+        return views.Dataset.model_validate(datasets.get(session, name))
+
+
+@router.get("/datasets/{name}/rows", dependencies=[needs("read")], response_class=FileResponse)
+def download_dataset(registry: Here, name: str) -> FileResponse:
+    """The rows as JSON Lines."""
+    with registry.read() as session:
+        return FileResponse(registry.store.path(datasets.get(session, name).digest), media_type=JSON_LINES)

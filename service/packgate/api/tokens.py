@@ -1,0 +1,42 @@
+"""Routes for tokens."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import Field
+from sqlmodel import Session
+
+from packgate import tokens
+from packgate.api import views
+from packgate.api.access import Here, Post, needs, posting
+from packgate.api.paging import Page, Paging
+from packgate.specs import Spec
+from packgate.tables import Token
+
+router = APIRouter(tags=["tokens"])
+
+
+class TokenRequest(Spec):
+    name: str = Field(min_length=1, max_length=100)
+    """Jobs and releases show it as their actor."""
+    scopes: list[tokens.Scope] = Field(min_length=1)
+
+
+@router.post("/tokens", status_code=201)
+def create_token(request: TokenRequest, post: Annotated[Post, posting("admin")]) -> views.NewToken:
+    def act(session: Session) -> dict[str, Any]:
+        token, secret = tokens.create(session, request.name, request.scopes)
+        return token.model_dump() | {"token": secret}
+
+    return post.once(request.model_dump(), views.NewToken, act, secret="token")
+
+
+@router.get("/tokens", dependencies=[needs("admin")])
+def list_tokens(paging: Paging) -> Page[views.Token]:
+    return paging.of(Token, views.Token)
+
+
+@router.delete("/tokens/{id}", status_code=204, dependencies=[needs("admin")])
+def revoke_token(registry: Here, id: str) -> None:
+    with registry.write() as session:
+        tokens.revoke(session, id)

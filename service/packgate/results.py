@@ -1,0 +1,54 @@
+"""A pack's graded answer to a task, cached by everything that can change it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from itertools import islice
+
+from sqlmodel import Session, col, select
+
+from packgate.graders import sql
+from packgate.hashing import digest
+from packgate.suites import Opened
+from packgate.tables import CachedResult
+from packgate.tasks import Task
+
+_GRADERS_VERSION = version("packgate")
+
+
+@dataclass(frozen=True)
+class Result:
+    output: str
+    tokens: list[int]
+    reason: str | None  # why it fails
+    detail: str
+    steady: bool  # no other batch could have given another output
+
+    @property
+    def passed(self) -> bool:
+        return self.reason is None
+
+
+def question(
+    suite: Opened, task: Task, temperature: float = 0, sample: int = 0, limit: int | None = None
+) -> str:
+    """A task's id, split, tags and group change no result, unless a script reads them."""
+    unread = {"split"} if suite.grader == "script" else {"id", "split", "tags", "group"}
+    content = {name: value for name, value in task.row().items() if name not in unread}
+    database = sql.database(task.database, suite.assets).name if suite.grader == "sql" else None
+    grader = [suite.grader, _GRADERS_VERSION, database, suite.assets.script]
+    return digest([content, grader, float(temperature), sample, limit])
+
+
+def cached(session: Session, pack_digest: str, questions: Iterable[str]) -> Iterator[tuple[str, str, Result]]:
+    """Each known (question, runtime, result)."""
+    remaining = iter(questions)
+    while chunk := list(islice(remaining, 5000)):
+        query = (
+            select(CachedResult).filter_by(digest=pack_digest).where(col(CachedResult.question).in_(chunk))
+        )
+        yield from ((row.question, row.runtime, Result(**row.result)) for row in session.exec(query))
+
+
+def remember(session: Session, pack_digest: str, question: str, runtime: str, result: Result) -> None:
+    session.merge(CachedResult(digest=pack_digest, question=question, runtime=runtime, result=asdict(result)))

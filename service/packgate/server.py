@@ -1,0 +1,78 @@
+"""`packgate serve`: the API, with one worker beside it."""
+
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from importlib.util import find_spec
+
+import uvicorn
+
+from packgate import tokens
+from packgate.api import app_for
+from packgate.errors import PackgateError
+from packgate.registry import Registry
+from packgate.settings import Settings
+
+# A worker that cannot start is tried no more often than this.
+RESTART_SECONDS = 15
+
+
+def prepared() -> Registry:
+    registry = Registry(Settings())
+    registry.migrate()
+    tokens.write_admin_file(registry, only_if_none=True)
+    return registry
+
+
+def worker_command() -> list[str]:
+    if missing := [name for name in ("torch", "transformers", "peft") if not find_spec(name)]:
+        raise PackgateError(
+            f"A worker needs {', '.join(missing)}. Install packgate[worker], or serve with --no-worker."
+        )
+    return [sys.executable, "-P", "-m", "packgate_workers"]
+
+
+def serve(host: str, port: int, *, with_worker: bool) -> None:
+    command = worker_command() if with_worker else None
+    registry = prepared()
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise PackgateError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+        ) from error
+    # Accepted connections inherit this. Without it, a reply in two writes waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    print(f"packgate is at http://{host}:{listener.getsockname()[1]}")
+    print(f"Its admin token is in {registry.settings.home / tokens.ADMIN_FILE}", flush=True)
+    config = uvicorn.Config(app_for(registry), log_level="warning", timeout_graceful_shutdown=2)
+    with _kept_running(command) if command else nullcontext(), suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _kept_running(command: list[str]) -> Iterator[None]:
+    """The worker ends when its standard input closes, which it does however this process ends."""
+    stop = threading.Event()
+
+    def keep() -> None:
+        while not stop.is_set():
+            arguments, started = [*command, "--until-stdin-closes"], time.monotonic()
+            with subprocess.Popen(arguments, stdin=subprocess.PIPE, start_new_session=True) as worker:
+                while not stop.wait(1) and worker.poll() is None:
+                    pass
+            stop.wait(started + RESTART_SECONDS - time.monotonic())
+
+    keeper = threading.Thread(target=keep, name="worker keeper")
+    keeper.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        keeper.join()

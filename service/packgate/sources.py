@@ -1,0 +1,101 @@
+"""Where an import may read from, and which of the files there are ever opened."""
+
+import json
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from sqlmodel import Session, col, or_, select
+
+from packgate.errors import Invalid
+from packgate.tables import Pack
+
+ADAPTER = ("adapter_config.json", "adapter_model.safetensors")
+WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
+PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json", "adapter_model.bin")
+BESIDE_WEIGHTS = (
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.jinja",
+    "additional_chat_templates/tool_use.jinja",
+    "tokenizer.model",
+    "vocab.json",
+    "merges.txt",
+)
+
+
+def is_hub_id(source: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?", source, re.A)) and ".." not in source
+
+
+def local_files(source: str, roots: Sequence[Path]) -> dict[str, Path]:
+    """The files of a model or adapter folder, by name. No link may lead out of the roots."""
+
+    def inside(path: Path) -> Path:
+        if not any(path.resolve().is_relative_to(root.expanduser().resolve()) for root in roots):
+            raise Invalid(f"source: {path} is not under a folder that PACKGATE_IMPORT_ROOTS names.")
+        return path.resolve()
+
+    if not Path(source).is_absolute():
+        raise Invalid(f"source: {source!r} is neither a Hugging Face id nor an absolute path.")
+    if not (folder := inside(Path(source))).is_dir():
+        raise Invalid(f"source: there is no folder {source}.")
+    present = {path.name for path in folder.iterdir()}
+    names = wanted(source, present, read_json(inside(folder / INDEX)) if INDEX in present else None)
+    files = {name: inside(folder / name) for name in names if (folder / name).is_file()}
+    require(source, names, files)
+    return files
+
+
+def wanted(source: str, present: Collection[str], index: dict[str, Any] | None) -> list[str]:
+    """The names worth opening. Pickles and code are never among them."""
+    if WEIGHTS in present:
+        return [WEIGHTS, *BESIDE_WEIGHTS]
+    if index is not None:
+        places = index.get("weight_map")
+        shards = sorted({str(shard) for shard in places.values()}) if isinstance(places, dict) else []
+        if not shards or not all(re.fullmatch(r"\w[\w.-]*\.safetensors", shard) for shard in shards):
+            raise Invalid(f"source: {INDEX} must name safetensors files that lie beside it.")
+        return [INDEX, *shards, *BESIDE_WEIGHTS]
+    if ADAPTER[1] in present:
+        return list(ADAPTER)
+    if any(name.endswith((".bin", ".bin.index.json", ".pt", ".pth", ".ckpt", ".pkl")) for name in present):
+        raise Invalid(
+            f"source: {source} has only pickled weights, which can run code. Save it as safetensors."
+        )
+    raise Invalid(f"source: {source} has no {WEIGHTS} and no {ADAPTER[1]}.")
+
+
+def require(source: str, names: Sequence[str], found: Collection[str]) -> None:
+    for name in names:
+        if name not in found and (name.endswith(".safetensors") or name in ("config.json", ADAPTER[0])):
+            raise Invalid(f"source: {source} lacks {name}.")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"source: {path.name} is not JSON: {error}") from error
+    if not isinstance(value, dict):
+        raise Invalid(f"source: {path.name} is not a JSON object.")
+    return value
+
+
+def base_of_adapter(session: Session, model: str, config: dict[str, Any], base: str | None) -> Pack:
+    """The stored pack that `base` names, or else the adapter's own config."""
+    if config.get("peft_type") != "LORA":
+        raise Invalid(f"source: the adapter's type is {config.get('peft_type')!r}, and only LORA is merged.")
+    name = base or str(config.get("base_model_name_or_path"))
+    was_imported_from = (col(Pack.source) == name) & col(Pack.parent).is_(None)
+    query = select(Pack).where(or_(Pack.id == name, Pack.digest == name, was_imported_from))
+    if not (pack := session.exec(query.order_by(col(Pack.model) != model, col(Pack.seq).desc())).first()):
+        raise Invalid(
+            f"base: the adapter is for {name!r}, which is no stored pack. Import it, or name a `base`."
+        )
+    return pack

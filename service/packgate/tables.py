@@ -1,0 +1,224 @@
+"""The database, which owns all state. Invariants live here as keys, indexes and checks."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import JSON, CheckConstraint, ForeignKeyConstraint, Index, UniqueConstraint, text
+from sqlmodel import Field, SQLModel
+
+from packgate.store import File
+
+SQLModel.metadata.naming_convention = {
+    "pk": "pk_%(table_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    "ck": "ck_%(table_name)s_%(constraint_name)s",
+}
+
+UNFINISHED = ("queued", "running")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _id(prefix: str) -> Any:
+    return Field(default_factory=lambda: f"{prefix}_{secrets.token_hex(8)}", unique=True)
+
+
+def _json(**options: Any) -> Any:
+    return Field(sa_type=JSON, nullable=False, **options)
+
+
+class Listed(SQLModel):
+    """`seq` orders a list and is its cursor."""
+
+    seq: int | None = Field(default=None, primary_key=True)
+    created_at: datetime = Field(default_factory=now)
+
+
+class Token(Listed, table=True):
+    id: str = _id("token")
+    name: str
+    sha256: str = Field(unique=True)
+    scopes: list[str] = _json()
+    revoked_at: datetime | None = None
+
+
+class Suite(Listed, table=True):
+    __table_args__ = (UniqueConstraint("name", "version"),)
+
+    name: str
+    version: int
+    grader: str
+    digest: str
+    file: str  # its tasks, in the store
+    databases: dict[str, str] = _json()
+    script: str | None = None
+    tasks: int
+    holdout: int
+
+
+class Dataset(Listed, table=True):
+    __table_args__ = (Index(None, "name"), Index(None, "digest"))
+
+    name: str
+    digest: str  # of its file in the store
+    rows: int
+    stats: dict[str, Any] = _json(default_factory=dict)
+
+
+class Model(Listed, table=True):
+    """Production is the pack of release number `release`. Writers lock this row."""
+
+    name: str = Field(unique=True)
+    gate_version: int = 0
+    release: int = 0
+
+
+class Gate(Listed, table=True):
+    __table_args__ = (UniqueConstraint("model", "version"),)
+
+    model: str = Field(foreign_key="model.name")
+    version: int
+    rules: dict[str, Any] = _json()
+    suites: dict[str, int] = _json()  # name to version
+    is_default: bool
+    actor: str
+
+
+class Pack(Listed, table=True):
+    __table_args__ = (UniqueConstraint("model", "digest"),)
+
+    id: str = _id("pack")
+    model: str = Field(foreign_key="model.name")
+    digest: str
+    files: list[File] = _json()
+    dtype: str
+    decoding: dict[str, Any] = _json()
+    parent: str | None = Field(default=None, foreign_key="pack.id")
+    source: str | None = None
+    adapter: list[File] = _json(default_factory=list)
+    recipe: dict[str, Any] | None = _json(default=None)
+    dataset: str | None = None
+    versions: dict[str, str] = _json()
+    trained_on: str  # in the store: fingerprints of all that it and its ancestors were trained on
+    job: str
+
+
+class Report(Listed, table=True):
+    __table_args__ = (
+        UniqueConstraint("pack", "gate_version", "release", "kind"),
+        UniqueConstraint("id", "pack", "passed"),
+        ForeignKeyConstraint(["model", "gate_version"], ["gate.model", "gate.version"]),
+        CheckConstraint("kind IN ('gate', 'audit', 'recheck')", "kind"),
+        CheckConstraint("verdict IN ('SHIP', 'WEAK_PASS', 'BASELINE') OR NOT passed", "verdict"),
+    )
+
+    id: str = _id("report")
+    kind: str
+    model: str
+    pack: str = Field(foreign_key="pack.id")
+    gate_version: int
+    release: int
+    verdict: str
+    passed: bool
+    holdouts: list[str] = _json()  # digests, to count the candidates that each has met
+    file: str  # its findings, in the store
+
+
+class Release(Listed, table=True):
+    __table_args__ = (
+        UniqueConstraint("model", "number"),
+        # A rollback names the report that first let its pack in, so no release lacks a passing one.
+        ForeignKeyConstraint(["report", "pack", "passed"], ["report.id", "report.pack", "report.passed"]),
+        CheckConstraint("passed", "passed"),
+        CheckConstraint("kind IN ('promote', 'rollback')", "kind"),
+    )
+
+    model: str = Field(foreign_key="model.name")
+    number: int
+    pack: str
+    previous: str | None = Field(foreign_key="pack.id")
+    report: str
+    passed: bool = True
+    kind: str
+    actor: str
+    reason: str | None
+
+
+_RUNNING_SURGERY = text("status = 'running' AND kind = 'surgery'")
+
+
+class Job(Listed, table=True):
+    __table_args__ = (
+        Index("one_surgery_per_model", "model", unique=True, sqlite_where=_RUNNING_SURGERY),
+        CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", "status"),
+        CheckConstraint("(status IN ('queued', 'running')) = (finished_at IS NULL)", "finished"),
+    )
+
+    id: str = _id("job")
+    kind: str
+    model: str = Field(foreign_key="model.name")
+    request: dict[str, Any] = _json()
+    actor: str
+    status: str = Field(default="queued", index=True)
+    stage: str | None = None
+    attempt: int = 0
+    faults: int = 0
+    leased_until: datetime | None = None
+    release: int | None = None  # the one that it started from
+    pack: str | None = Field(default=None, foreign_key="pack.id")
+    report: str | None = Field(default=None, foreign_key="report.id")
+    verdict: str | None = None
+    promoted: bool = False
+    note: str | None = None
+    error: str | None = None
+    finished_at: datetime | None = None
+
+
+class Progress(Listed, table=True):
+    job: str = Field(foreign_key="job.id", index=True)
+    data: dict[str, Any] = _json()
+
+
+class Webhook(Listed, table=True):
+    id: str = _id("webhook")
+    url: str
+    events: list[str] = _json()
+    secret: str
+
+
+class Event(Listed, table=True):
+    id: str = _id("event")
+    type: str
+    data: dict[str, Any] = _json()
+
+
+class Delivery(Listed, table=True):
+    __table_args__ = (UniqueConstraint("webhook", "event"),)
+
+    webhook: str = Field(foreign_key="webhook.id", ondelete="CASCADE")
+    event: str = Field(foreign_key="event.id")
+    attempts: int = 0
+    due_at: datetime | None = Field(default_factory=now, index=True)
+    delivered_at: datetime | None = None
+    error: str | None = None
+
+
+class CachedResult(SQLModel, table=True):
+    digest: str = Field(primary_key=True)  # of the pack
+    question: str = Field(primary_key=True)
+    runtime: str = Field(primary_key=True)
+    result: dict[str, Any] = _json()
+
+
+class Reply(SQLModel, table=True):
+    """What a POST answered, for when its Idempotency-Key comes again."""
+
+    token: str = Field(primary_key=True, foreign_key="token.id")
+    key: str = Field(primary_key=True)
+    request: str
+    body: dict[str, Any] = _json()

@@ -1,0 +1,87 @@
+import re
+
+import pytest
+
+
+def routes(api):
+    for path, methods in api.get("/openapi.json").json()["paths"].items():
+        for method in methods:
+            yield method.upper(), re.sub(r"\{\w+\}", "x", path)
+
+
+def token_with(api, *scopes):
+    made = api.post("/tokens", json={"name": "ci", "scopes": scopes}).json()
+    return made, {"Authorization": f"Bearer {made['token']}"}
+
+
+def test_every_route_but_health_needs_a_token(api):
+    for header in ("", "Bearer wrong"):
+        answered = {
+            path
+            for method, path in routes(api)
+            if api.request(method, path, headers={"Authorization": header}).status_code != 401
+        }
+        assert answered == {"/healthz", "/readyz"}
+
+
+@pytest.mark.parametrize(
+    ("scope", "writes"),
+    [
+        ("read", set()),
+        ("submit", {"/suites", "/datasets", "/packs", "/surgeries", "/packs/x/gate", "/jobs/x/cancel"}),
+        ("release", {"/packs/x/promote", "/packs/production/rollback"}),
+    ],
+)
+def test_a_scope_allows_only_its_own_routes(api, scope, writes):
+    _, headers = token_with(api, scope)
+    allowed = [
+        (method, path)
+        for method, path in routes(api)
+        if api.request(method, path, headers=headers).status_code != 403
+    ]
+    assert {path for method, path in allowed if method != "GET"} == writes
+    assert (("GET", "/packs/production") in allowed) == (scope == "read")
+    assert not [path for _, path in allowed if path.startswith(("/tokens", "/webhooks"))]
+
+
+def test_a_revoked_token_stops_working_and_no_secret_is_stored(api, registry):
+    made = api.post(
+        "/tokens", json={"name": "ci", "scopes": ["read"]}, headers={"Idempotency-Key": "k"}
+    ).json()
+    headers = {"Authorization": f"Bearer {made['token']}"}
+    assert api.get("/models", headers=headers).status_code == 200
+    api.delete(f"/tokens/{made['id']}")
+    assert api.get("/models", headers=headers).status_code == 401
+    assert not any(
+        made["token"].encode() in path.read_bytes()
+        for path in registry.settings.home.glob("packgate.sqlite*")
+    )
+
+
+def test_only_an_admin_changes_a_suite_that_a_gate_names(api, upload, gated):
+    _, headers = token_with(api, "submit")
+    assert upload(headers=headers).status_code == 403
+    assert upload(headers=headers, name="other").status_code == 201
+
+
+def test_a_repeated_idempotency_key_acts_once(api, upload, released):
+    released("a", "b", "c")
+    key = {"Idempotency-Key": "one"}
+    replies = [
+        api.post("/packs/production/rollback", json={"from": "c"}, headers=key).json() for _ in range(2)
+    ]
+    assert replies[0] == replies[1]
+    assert api.post("/packs/production/rollback", json={"from": "b"}, headers=key).status_code == 422
+    assert [upload(headers={"Idempotency-Key": "two"}).json()["version"] for _ in range(2)] == [2, 2]
+    assert (
+        len(
+            {api.post("/surgeries", json={}, headers={"Idempotency-Key": "3"}).json()["id"] for _ in range(2)}
+        )
+        == 1
+    )
+
+
+def test_a_large_body_is_refused_with_or_without_a_length(api):
+    body, kind = b" " * (2**20 + 1), {"Content-Type": "application/json"}
+    assert api.post("/surgeries", content=body, headers=kind).status_code == 413
+    assert api.post("/surgeries", content=iter([body]), headers=kind).status_code == 413
