@@ -1,0 +1,142 @@
+import pytest
+import torch
+
+from packgate.errors import PackgateError
+from tiny import task, tasks
+
+ANCHORS = {"type": "anchors"}
+NINETEEN = range(19)
+
+
+def test_a_pack_that_keeps_7_of_19_anchors_fails_and_cannot_be_promoted(line, client, knowing):
+    first = line.in_production(knowing(NINETEEN), tasks(range(24)), ANCHORS | {"min_rate": 0.85})
+    job = line.imported(knowing([*range(7), 20]))
+
+    assert (job["status"], job["verdict"], job["promoted"]) == ("succeeded", "FAIL", False)
+    (check,) = client.get(f"/packs/{job['pack']}/report")["checks"]
+    assert (len(check["kept"]), len(check["lost"]), check["fixed"]) == (7, 12, ["t20"])
+    lost = next(result for result in check["results"] if result["id"] == "t9")
+    assert (lost["production"]["output"], lost["candidate"]["output"]) == ("it v9", "it dunno")
+    refusal = client.http.post(f"/packs/{job['pack']}/promote")
+    assert refusal.status_code == 409
+    assert "failed the gate" in refusal.json()["detail"]
+    assert line.production() == first
+
+
+def test_17_of_19_passes_at_85_percent_and_fails_at_100(line, knowing):
+    line.in_production(knowing(NINETEEN), tasks(range(24)), ANCHORS | {"min_rate": 0.85})
+    job = line.imported(knowing(range(17)), promote=False)
+    assert (job["verdict"], job["promoted"]) == ("SHIP", False)
+    assert "nothing but anchors" in line.report(job)["notes"][0]
+
+    line.gate(ANCHORS)
+    assert line.regate(job["pack"])["verdict"] == "FAIL"
+
+
+def test_a_gain_of_one_holdout_task_is_a_weak_pass(line, client, knowing):
+    first = line.in_production(
+        knowing(range(17)), tasks(range(10), [*range(10, 18), 30]), ANCHORS, {"type": "compare"}
+    )
+    job = line.imported(knowing(NINETEEN))
+
+    report = line.report(job)
+    assert (job["verdict"], line.production()) == ("WEAK_PASS", first)
+    assert (report["holdout"]["won"], report["holdout"]["lost"]) == (1, 0)
+    assert report["checks"][1]["tasks_needed"] > 9
+    assert any("training data is unknown" in note for note in report["notes"])
+    advice = report["next"]
+    assert (
+        client.wait(client.call(advice["method"], advice["path"], advice["body"])["id"])["status"]
+        == "succeeded"
+    )
+
+
+def test_a_clear_gain_ships_and_each_candidate_is_counted(line, knowing):
+    line.in_production(knowing([*range(7), 20]), tasks(range(7), range(7, 19)), ANCHORS, {"type": "compare"})
+    line.imported(knowing(range(17)), promote=False)
+    job = line.imported(knowing(NINETEEN))
+    assert (job["verdict"], job["promoted"]) == ("SHIP", True)
+    assert line.report(job)["holdout"]["candidates_tried"] == 2
+
+
+def test_a_first_pack_must_meet_each_floor(line, client, knowing):
+    line.upload([task(0), task(18, tags=["bug"])])
+    line.gate({"type": "floor", "split": "train", "tag": "bug", "min": 1})
+    assert line.imported(knowing(range(17)))["verdict"] == "FAIL"
+    assert client.http.get("/packs/production", params={"model": line.name}).status_code == 404
+    assert line.imported(knowing(NINETEEN))["verdict"] == "BASELINE"
+
+
+def test_pass_at_k_is_sampled_with_the_checks_settings(line, knowing):
+    line.upload(tasks(holdout=[0, 1, 2, 40]))
+    line.gate({"type": "floor", "metric": "pass@2", "samples": 8, "temperature": 2, "min": 0.1})
+    (check,) = line.report(line.imported(knowing(NINETEEN)))["checks"]
+    passed = [result["candidate"]["samples_passed"] for result in check["results"]]
+    assert 0 < sum(passed[:3]) < 24
+    assert check["candidate"] == pytest.approx(sum(1 - (8 - n) * (7 - n) / 56 for n in passed) / 4)
+
+
+def test_the_gate_uses_the_packs_own_decoder(line, knowing):
+    first = line.in_production(knowing(NINETEEN), tasks(NINETEEN))
+    for decoding, reason in (({"max_new_tokens": 1}, "cut off"), ({"stop": [" v"]}, "wrong answer")):
+        job = line.imported(knowing(NINETEEN), decoding=decoding)
+        (check,) = line.report(job)["checks"]
+        assert job["pack"] != first
+        assert (len(check["lost"]), check["results"][0]["candidate"]["reason"]) == (19, reason)
+
+
+def test_the_report_says_in_which_dtype_it_computed(line, knowing):
+    line.upload(tasks(NINETEEN))
+    line.gate()
+    runtime = line.report(line.imported(knowing(NINETEEN, dtype=torch.float16)))["runtime"]
+    assert runtime["stored_dtype"] == "float16"
+    assert runtime["dtype"] == ("float32" if runtime["device"].startswith("cpu") else "float16")
+
+
+def test_a_report_is_given_again_and_goes_stale_with_the_suite(line, client, knowing):
+    line.in_production(knowing(range(17)), tasks(NINETEEN))
+    job = line.imported(knowing(NINETEEN), promote=False)
+    assert line.regate(job["pack"])["report"] == job["report"]
+
+    line.upload([task(30)], append=True)
+    with pytest.raises(PackgateError, match="stale"):
+        client.call("POST", f"/packs/{job['pack']}/promote")
+    again = line.regate(job["pack"])
+    assert (again["report"] != job["report"], again["promoted"]) == (True, False)
+    assert client.call("POST", f"/packs/{job['pack']}/promote")["number"] == 2
+
+
+def test_approve_leaves_a_passing_pack_for_a_person(line, client, knowing):
+    line.upload(tasks(NINETEEN))
+    line.gate(ANCHORS, approve=True)
+    job = line.imported(knowing(NINETEEN))
+    assert (job["verdict"], job["promoted"]) == ("BASELINE", False)
+    assert client.call("POST", f"/packs/{job['pack']}/promote")["pack"] == line.production()
+
+
+def test_a_rolled_back_digest_is_not_promoted_by_a_job(line, client, knowing):
+    first = line.in_production(knowing(range(17)), tasks(NINETEEN))
+    second = line.imported(knowing(NINETEEN))["pack"]
+    line.start("/packs/production/rollback", **{"from": second})
+    recheck = line.follow_up("recheck")
+    assert (recheck["pack"], len(line.report(recheck)["checks"][0]["kept"])) == (first, 17)
+
+    again = line.imported(knowing(NINETEEN))
+    assert (again["pack"], again["verdict"], again["promoted"]) == (second, "SHIP", False)
+    assert "released the same digest" in again["note"]
+
+
+def test_a_failed_audit_rolls_its_release_back(line, client, knowing):
+    audit = {"type": "floor", "max_drop": 0, "when": "after"}
+    first = line.in_production(knowing(NINETEEN), tasks(range(10), range(10, 19)), ANCHORS, audit)
+    assert line.imported(knowing(range(17)))["promoted"]
+    assert line.follow_up("audit")["verdict"] == "FAIL"
+    newest = client.get("/releases", model=line.name)["items"][0]
+    assert (newest["kind"], newest["actor"], newest["pack"]) == ("rollback", "audit", first)
+
+
+def test_a_report_that_measured_nothing_is_an_error(line, knowing):
+    line.in_production(knowing(NINETEEN), tasks([40, 41]))
+    job = line.imported(knowing(range(17)))
+    assert (job["status"], job["verdict"]) == ("failed", None)
+    assert "Nothing was measured" in job["error"]

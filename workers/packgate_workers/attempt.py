@@ -1,0 +1,62 @@
+"""One worker's attempt at one job: its right to write, its progress and its files."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlmodel import Session
+
+from packgate import jobs
+from packgate.registry import Registry
+from packgate.tables import Job, Pack
+from packgate_workers.engine.model import Model
+
+PROGRESS_SECONDS = 1
+
+
+class Attempt:
+    def __init__(self, registry: Registry, id: str, number: int) -> None:
+        self.registry, self.store, self.read = registry, registry.store, registry.read
+        with self.read() as session:
+            self.job = jobs.held(session, id, number)
+        self.scratch = registry.settings.scratch(id, number)
+        self.scratch.mkdir(parents=True)
+        self._reported = 0.0
+        self._loaded: dict[str, Model] = {}
+
+    @contextmanager
+    def write(self) -> Iterator[tuple[Session, Job]]:
+        """A transaction that starts only if the job is still this attempt's."""
+        with self.registry.write() as session:
+            yield session, jobs.held(session, self.job.id, self.job.attempt)
+
+    def stage(self, name: str, **facts: Any) -> None:
+        with self.write() as (session, job):
+            job.stage = name
+            jobs.record(session, job, **facts)
+
+    def progress(self, what: str, done: int, total: int, **facts: Any) -> None:
+        if done in (0, total) or time.monotonic() > self._reported + PROGRESS_SECONDS:
+            with self.write() as (session, job):
+                jobs.record(session, job, what=what, done=done, total=total, **facts)
+            self._reported = time.monotonic()
+
+    def folder(self, pack: Pack) -> Path:
+        """The pack's files as the store has them."""
+        if not (folder := self.scratch / pack.digest).exists():
+            self.store.check_out(pack.files, folder)
+        return folder
+
+    def model(self, pack: Pack) -> Model:
+        """One model is in memory at a time."""
+        if pack.digest not in self._loaded:
+            self._loaded.clear()
+            self._loaded[pack.digest] = Model(self.folder(pack))
+        return self._loaded[pack.digest]
+
+    def take_model(self, pack: Pack) -> Model:
+        """A model that the caller may change, as no evaluation will be given it again."""
+        self.model(pack)
+        return self._loaded.pop(pack.digest)

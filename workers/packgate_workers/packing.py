@@ -1,0 +1,157 @@
+"""Turn an import or an adapter into a stored pack."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import constants, hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
+from safetensors import SafetensorError
+from sqlmodel import select
+
+from packgate import packs, sources
+from packgate.errors import Invalid
+from packgate.hashing import canonical, digest
+from packgate.specs import Decoding, ImportRequest
+from packgate.tables import Dataset, Pack
+from packgate_workers.attempt import Attempt
+from packgate_workers.engine.generate import Decoder
+from packgate_workers.engine.merge import merge, normalise
+from packgate_workers.engine.runtime import library_versions
+
+MANIFEST = "packgate.json"
+
+
+def imported(attempt: Attempt, request: ImportRequest) -> Pack:
+    attempt.stage("import")
+    folder, chosen = _staged(attempt, request.source), request.decoding.model_dump(exclude_unset=True)
+    try:
+        if (config := folder / sources.ADAPTER[0]).exists():
+            with attempt.read() as session:
+                base = sources.base_of_adapter(
+                    session, request.model, sources.read_json(config), request.base
+                )
+            return merged(attempt, base, folder, Decoding(**base.decoding | chosen), source=request.source)
+        if request.base:
+            raise Invalid("base: only an adapter has one, and the source is a whole model.")
+        normalise(folder, attempt.scratch / "pack", _decoder(request.decoding))
+    except (ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise Invalid(
+            f"source: {request.source} cannot be loaded as a language model: {error}"[:600]
+        ) from error
+    return _stored(attempt, request.decoding, set(), None, source=request.source)
+
+
+def merged(
+    attempt: Attempt,
+    base: Pack,
+    adapter: Path,
+    decoding: Decoding,
+    trained_on: Collection[str] = (),
+    dataset: Dataset | None = None,
+    **lineage: Any,
+) -> Pack:
+    attempt.stage("merge")
+    merge(attempt.folder(base), adapter, attempt.scratch / "pack", _decoder(decoding))
+    trained_on = packs.trained_on(attempt.store, base).union(trained_on)
+    return _stored(
+        attempt,
+        decoding,
+        trained_on,
+        dataset,
+        parent=base.id,
+        adapter=attempt.store.put_folder(adapter),
+        **lineage,
+    )
+
+
+def _decoder(decoding: Decoding) -> Decoder:
+    return Decoder(decoding.max_new_tokens, decoding.repetition_penalty)
+
+
+def _stored(
+    attempt: Attempt, decoding: Decoding, trained_on: set[str], dataset: Dataset | None, **lineage: Any
+) -> Pack:
+    folder = attempt.scratch / "pack"
+    (folder / MANIFEST).write_bytes(canonical({"decoding": decoding.model_dump()}))
+    files = attempt.store.put_folder(folder)
+    pack = Pack(
+        model=attempt.job.model,
+        digest=digest(files),
+        files=files,
+        dtype=json.loads((folder / "config.json").read_text())["dtype"],
+        decoding=decoding.model_dump(),
+        versions=library_versions(),
+        trained_on=attempt.store.put(canonical(sorted(trained_on))),
+        dataset=dataset.digest if dataset else None,
+        job=attempt.job.id,
+        **lineage,
+    )
+    with attempt.write() as (session, job):
+        pack = session.exec(select(Pack).filter_by(model=pack.model, digest=pack.digest)).first() or pack
+        session.add_all([pack, dataset] if dataset else [pack])
+        session.flush()
+        job.pack = pack.id
+    return pack
+
+
+def _staged(attempt: Attempt, source: str) -> Path:
+    """A folder with only the files that may be opened, so that transformers can find no others."""
+    roots = attempt.registry.settings.import_roots
+    files = _downloaded(source) if sources.is_hub_id(source) else sources.local_files(source, roots)
+    folder = attempt.scratch / "source"
+    for name, path in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if name.endswith(("config.json", "special_tokens_map.json")):
+            settings = sources.read_json(path)
+            if settings.get("quantization_config"):
+                raise Invalid(f"source: {source} is quantised. Import its unquantised weights.")
+            (folder / name).write_text(json.dumps(_self_contained(settings)))
+        else:
+            (folder / name).symlink_to(path)
+    return folder
+
+
+def _self_contained(settings: Any) -> Any:
+    """Without the keys by which a config names other files, code, or kernels to download."""
+    if not isinstance(settings, dict):
+        return settings
+    pointers = ("_file", "_files", "auto_map", "auto_mapping", "custom_pipelines", "transformers_weights")
+    return {
+        key: _self_contained(value)
+        for key, value in settings.items()
+        if not key.endswith(pointers)
+        and "_implementation" not in key
+        and key not in ("vocab", "merges", "init_inputs")
+    }
+
+
+def _downloaded(source: str) -> dict[str, Path]:
+    """File by file, since a mirror need not offer listings."""
+    repo, _, revision = source.partition("@")
+
+    def fetch(name: str) -> Path | None:
+        try:
+            return Path(hf_hub_download(repo, name, revision=revision or None))
+        except EntryNotFoundError as error:
+            # An outage must not look like a model that has no chat template.
+            status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
+            if status in (403, 404) or constants.HF_HUB_OFFLINE:
+                return None
+            raise
+        except (HFValidationError, HfHubHTTPError) as error:
+            raise Invalid(f"source: the Hub does not give out {source!r}: {error}"[:400]) from error
+
+    candidates = (sources.WEIGHTS, sources.INDEX, sources.ADAPTER[1])
+    if not fetch("config.json") and not fetch(sources.ADAPTER[0]):
+        raise Invalid(f"source: the Hub has no model {source!r}, or this worker may not read it.")
+    name, path = next(((name, path) for name in candidates if (path := fetch(name))), ("", None))
+    if path is None:
+        raise Invalid(
+            f"source: {source} has no safetensors weights. Pickled ones can run code, and are not loaded."
+        )
+    names = sources.wanted(source, [name], sources.read_json(path) if name == sources.INDEX else None)
+    files = {name: path for name in names if (path := fetch(name))}
+    sources.require(source, names, files)
+    return files
