@@ -57,7 +57,10 @@ def next_request(pack: Pack, made_by: dict[str, Any], findings: Sequence[Finding
         change = {"learning_rate": pack.recipe["learning_rate"] / 2}
     else:
         why = "Train for longer. More train and holdout tasks would help more."
-        change = {"epochs": min(2 * recipe.epochs, 1000), "min_steps": min(2 * recipe.min_steps, 100_000)}
+        change = {
+            "epochs": min(2 * recipe.epochs, 1000),
+            "min_steps": min(2 * pack.recipe["min_steps"], 100_000),
+        }
     same = {name: made_by[name] for name in ("suites", "spare") if made_by.get(name)}
     changed = recipe.model_dump(exclude_defaults=True) | change
     return _surgery(why, {"model": pack.model, "base": pack.parent, **same, "recipe": changed})

@@ -7,7 +7,7 @@ from sqlmodel import Session, col, select
 from packgate import gates, jobs, packs, webhooks
 from packgate.errors import Conflict
 from packgate.specs import Rules
-from packgate.tables import Model, Pack, Release, Report
+from packgate.tables import Job, Model, Pack, Release, Report
 
 
 def promote(session: Session, pack: Pack, actor: str, reason: str | None = None) -> Release:
@@ -19,7 +19,7 @@ def promote(session: Session, pack: Pack, actor: str, reason: str | None = None)
     release = _move(session, model, report.pack, report.id, "promote", actor, reason)
     rules = Rules.model_validate(gates.current(session, model.name).rules)
     if production and any(check.when == "after" for check in rules.checks):
-        _follow_up(session, "audit", model, release)
+        _follow_up(session, "audit", model, pack.id, actor)
     return release
 
 
@@ -54,7 +54,7 @@ def roll_back(
     elif to == leave or not (target := next((release for release in history if release.pack == to), None)):
         raise Conflict(f"to: {to} is not an earlier production pack of {name!r}.")
     release = _move(session, model, target.pack, target.report, "rollback", actor, reason)
-    _follow_up(session, "recheck", model, release)
+    recheck(session, name, actor)
     return release
 
 
@@ -91,6 +91,14 @@ def _move(
     return release
 
 
-def _follow_up(session: Session, kind: jobs.Kind, model: Model, release: Release) -> None:
-    request = {"release": release.number, "gate_version": model.gate_version}
-    jobs.submit(session, kind, model.name, request, release.actor, pack=release.pack)
+def recheck(session: Session, name: str, actor: str) -> Job:
+    """Queue a job that generates production's anchors again, with no cache."""
+    production, _ = packs.production(session, name)
+    if production is None:
+        raise Conflict(f"The model {name!r} has no production yet.")
+    return _follow_up(session, "recheck", gates.get_model(session, name), production.id, actor)
+
+
+def _follow_up(session: Session, kind: jobs.Kind, model: Model, pack: str, actor: str) -> Job:
+    request = {"release": model.release, "gate_version": model.gate_version}
+    return jobs.submit(session, kind, model.name, request, actor, pack=pack)

@@ -90,10 +90,10 @@ class Recipe(Spec):
     layers: Literal["upper", "all", "attention"] = "upper"
     """The linear layers of the upper half of the blocks, of all blocks, or of their attention."""
     learning_rate: float | None = Field(None, gt=0, le=0.1)
-    """Left out, it is 0.072 over the square root of the model's width."""
+    """Left out, it is 0.072 over the square root of the model's width, and at most 0.003."""
     epochs: int = Field(5, ge=1, le=1000)
-    min_steps: int = Field(30, ge=0, le=100_000)
-    """A small curriculum gets more epochs, to reach this many steps."""
+    min_steps: int | None = Field(None, ge=0, le=100_000)
+    """A small curriculum gets more epochs, to reach this many steps: 30, or up to 300 for a toy model."""
     batch_size: int = Field(4, ge=1, le=1024)
     """Failures per step; or rows per step, where batches are not stratified."""
     anchor_repeats: int | None = Field(None, ge=0, le=1000)
@@ -104,9 +104,13 @@ class Recipe(Spec):
     anchor_weight: float = Field(1, ge=0, le=100)
     kl: float = Field(0, ge=0, le=100)
     """Weight of a KL term against frozen production, on the anchors."""
-    spare_kl: float = Field(1, ge=0, le=100)
+    spare_kl: float = Field(3, ge=0, le=100)
     """The same on production's answers to spare prompts."""
-    spare_per_step: int = Field(2, ge=1, le=1024)
+    spare_per_step: int = Field(3, ge=1, le=1024)
+    own_prompts: int = Field(512, ge=0, le=10_000)
+    """With no `spare` dataset, the model tries to write up to this many spare prompts."""
+    even_rows: bool = True
+    """Weigh each failure alike, and not by the length of its reference."""
     lead: float = Field(3, ge=0, le=50)
     """Nudge production's distribution until each wanted token leads by this much. 0 is cross-entropy."""
     steering: int = Field(128, ge=0, le=1024)

@@ -110,7 +110,15 @@ class Pack(Listed, table=True):
 
 class Report(Listed, table=True):
     __table_args__ = (
-        UniqueConstraint("pack", "gate_version", "release", "kind"),
+        Index(
+            "one_report_per_trial",
+            "pack",
+            "gate_version",
+            "release",
+            "kind",
+            unique=True,
+            sqlite_where=text("kind != 'recheck'"),
+        ),
         UniqueConstraint("id", "pack", "passed"),
         ForeignKeyConstraint(["model", "gate_version"], ["gate.model", "gate.version"]),
         CheckConstraint("kind IN ('gate', 'audit', 'recheck')", "kind"),
@@ -120,7 +128,7 @@ class Report(Listed, table=True):
     id: str = _id("report")
     kind: str
     model: str
-    pack: str = Field(foreign_key="pack.id")
+    pack: str = Field(foreign_key="pack.id", index=True)
     gate_version: int
     release: int
     verdict: str

@@ -85,7 +85,7 @@ def test_a_rejected_pack_keeps_everything_and_its_advice_works(line, client, kno
 
 def test_repair_wins_back_the_anchors_that_training_lost(line, knowing):
     line.in_production(knowing(NINETEEN), tasks(range(25)))
-    careless = {"anchor_weight": 0, "steering": 0, "learning_rate": 0.01}
+    careless = {"anchor_weight": 0, "min_steps": 60}
     assert line.surgery(recipe=careless | {"repair_steps": 0})["verdict"] == "FAIL"
     assert line.surgery(recipe=careless | {"repair_steps": 300})["verdict"] == "SHIP"
 

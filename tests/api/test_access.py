@@ -28,7 +28,18 @@ def test_every_route_but_health_needs_a_token(api):
     ("scope", "writes"),
     [
         ("read", set()),
-        ("submit", {"/suites", "/datasets", "/packs", "/surgeries", "/packs/x/gate", "/jobs/x/cancel"}),
+        (
+            "submit",
+            {
+                "/suites",
+                "/datasets",
+                "/packs",
+                "/surgeries",
+                "/packs/x/gate",
+                "/packs/production/recheck",
+                "/jobs/x/cancel",
+            },
+        ),
         ("release", {"/packs/x/promote", "/packs/production/rollback"}),
     ],
 )

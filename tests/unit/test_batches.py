@@ -18,7 +18,7 @@ def rows(kind, counts):
 def test_stratified_steps_all_have_an_anchor_and_the_suites_take_turns(
     failures, anchors, batch_size, repeats
 ):
-    recipe = Recipe(batch_size=batch_size, anchor_repeats=repeats)
+    recipe = Recipe(batch_size=batch_size, anchor_repeats=repeats, min_steps=30)
     steps = plan(rows("failure", failures), rows("anchor", anchors), recipe, random.Random(0))
     seen = Counter(row for step in steps for row in step)
     turns = Counter(suite for kind, suite, _ in seen.elements() if kind == "anchor").values()

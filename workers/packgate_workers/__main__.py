@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 
 from celery.signals import worker_shutting_down
 
@@ -14,6 +15,8 @@ from packgate_workers.supervisor import Supervisor
 
 
 def main() -> None:
+    # Its warning about root is for brokers that carry pickles, and ours carries no data at all.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
     registry = Registry(Settings())
     supervisor = Supervisor(registry)
     app = broker.connect(registry.settings)

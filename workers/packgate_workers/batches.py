@@ -37,7 +37,7 @@ def endless(rows: Sequence[Row], rng: random.Random) -> Iterator[Row]:
 def _epochs(by_suite: BySuite[Row], recipe: Recipe, rng: random.Random) -> list[list[Row]]:
     steps: list[list[Row]] = []
     epochs = 0
-    while epochs < recipe.epochs or len(steps) < recipe.min_steps:
+    while epochs < recipe.epochs or len(steps) < (recipe.min_steps or 0):
         # Each suite is spread evenly over the epoch.
         placed = [
             ((index + rng.random()) / len(rows), row)

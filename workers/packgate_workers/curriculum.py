@@ -1,5 +1,6 @@
 """What a surgery trains on: production's failures and anchors, and spare prompts."""
 
+import random
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,18 +12,19 @@ from packgate.errors import Invalid
 from packgate.graders import fences
 from packgate.hashing import canonical
 from packgate.results import Result
-from packgate.specs import SurgeryRequest
+from packgate.specs import Recipe, SurgeryRequest
 from packgate.suites import Opened
 from packgate.tables import Dataset, Pack
 from packgate.tasks import FENCE, Assets, Task
-from packgate_workers import evaluate
+from packgate_workers import evaluate, own_prompts
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine.model import Model
 from packgate_workers.evaluate import Question
 
 # An answer's first tokens decide most of it, so the rest is not worth its time.
-SPARE_TOKENS = 64
+SPARE_TOKENS = 48
 MOST_SPARE_PROMPTS = 2000
+TRIES_PER_FAILURE = 4
 
 
 @dataclass(frozen=True)
@@ -72,29 +74,54 @@ def capture(attempt: Attempt, request: SurgeryRequest) -> Captured:
         spare = datasets.get(session, request.spare) if request.spare else None
 
     holdout = {task.fingerprint for suite in named.values() for task in suite.split("holdout")}
-    train = [
+    listed = [
         Question(named[name], task) for name in dict.fromkeys(chosen) for task in named[name].split("train")
     ]
-    prompts = []
-    if spare:
-        unanswered = Opened(spare.name, None, suites.tasks_in(attempt.store.path(spare.digest)), Assets())
-        # To answer a train task as before would be to keep its failure.
-        taught = {asked.task.fingerprint for asked in train} - holdout
-        prompts = [
-            Question(unanswered, task, limit=SPARE_TOKENS)
-            for task in unanswered.tasks
-            if task.fingerprint not in taught
-        ]
-    like_holdout = sum(asked.task.fingerprint in holdout for asked in train + prompts)
-    train, prompts = (
-        [asked for asked in some if asked.task.fingerprint not in holdout] for some in (train, prompts)
-    )
-    prompts = prompts[:MOST_SPARE_PROMPTS]
-
+    train = [asked for asked in listed if asked.task.fingerprint not in holdout]
     production = production or base
     answers = list(zip(train, evaluate.answers(attempt, production, train), strict=True))
+
+    if not request.recipe.spare_kl:
+        offered = {}
+    elif spare:
+        offered = {spare.name: list(suites.tasks_in(attempt.store.path(spare.digest)))}
+    else:
+        offered = _own_prompts(attempt, base, answers, request.recipe)
+    like_holdout = (
+        len(listed)
+        - len(train)
+        + sum(task.fingerprint in holdout for tasks in offered.values() for task in tasks)
+    )
+    # To answer a train task as before would be to keep its failure.
+    taken = holdout | {asked.task.fingerprint for asked in train}
+    fresh = {
+        task.fingerprint: Question(Opened(name, None, (), Assets()), task, limit=SPARE_TOKENS)
+        for name, tasks in offered.items()
+        for task in tasks
+        if task.fingerprint not in taken
+    }
+    prompts = list(fresh.values())[:MOST_SPARE_PROMPTS]
     spare_answers = list(zip(prompts, evaluate.answers(attempt, base, prompts), strict=True))
     return Captured(base, production, answers, spare_answers, like_holdout)
+
+
+def _own_prompts(
+    attempt: Attempt, base: Pack, answers: list[tuple[Question, Result]], recipe: Recipe
+) -> dict[str, list[Task]]:
+    failures = [asked.task for asked, result in answers if not result.passed and asked.task.reference]
+    by_suite: dict[str, list[Task]] = {}
+    for asked, _ in answers:
+        by_suite.setdefault(asked.suite.name, []).append(asked.task)
+    if not failures or not recipe.own_prompts:
+        return {}
+    tries, rng = min(recipe.own_prompts, TRIES_PER_FAILURE * len(failures)), random.Random(recipe.seed)
+    found: dict[str, list[Task]] = {}
+    for name, tasks in by_suite.items():
+        attempt.progress("write spare prompts", len(found), len(by_suite))
+        found[name] = list(
+            own_prompts.written(attempt.model(base), tasks, failures, tries // len(by_suite), rng)
+        )
+    return found
 
 
 def build(attempt: Attempt, captured: Captured, request: SurgeryRequest) -> Curriculum:

@@ -114,7 +114,7 @@ def _graded(
             )
             for _, asked in chosen
         ]
-        for out in generate(model, requests, settings, batch_size):
+        for out in generate(model, requests, settings, batch_size or attempt.registry.settings.batch_size):
             grading.append(graders.pool.submit(result, chosen[out.index][0], out))
             while grading and grading[0].done():
                 yield grading.popleft().result()

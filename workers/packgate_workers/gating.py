@@ -8,7 +8,6 @@ from sqlmodel import Session, select
 
 from packgate import advice, gates, jobs, packs, suites, verdicts
 from packgate.hashing import canonical, digest
-from packgate.results import Result
 from packgate.specs import Anchors, Check, Rules
 from packgate.suites import Opened
 from packgate.tables import Gate, Pack, Report
@@ -34,6 +33,8 @@ class Trial:
         return Rules.model_validate(self.gate.rules)
 
     def stored_report(self, session: Session) -> Report | None:
+        if self.kind == "recheck":  # its point is to measure again
+            return None
         return packs.report_for(session, self.candidate.id, self.kind, self.gate.version, self.release)
 
 
@@ -109,18 +110,15 @@ def _measure(attempt: Attempt, trial: Trial, asks: Sequence[_Ask]) -> list[list[
         for task in ask.tasks
         for sample in range(ask.samples)
     ]
-    before: list[Result] = []
-    if trial.production:
-        before = evaluate.answers(attempt, trial.production, questions)
-        questions = [
-            replace(asked, draft=old.tokens * old.passed)
-            for asked, old in zip(questions, before, strict=True)
-        ]
+    before = evaluate.answers(attempt, trial.production, questions) if trial.production else []
     if trial.kind == "recheck":
         anchors = [asked for asked, old in zip(questions, before, strict=True) if old.passed]
         again = iter(evaluate.answer_again(attempt, trial.candidate, anchors, save=False))
         after = [next(again) if old.passed else old for old in before]
     else:
+        for at, old in enumerate(before):
+            if old.passed:
+                questions[at] = replace(questions[at], draft=old.tokens)
         after = evaluate.answers(attempt, trial.candidate, questions)
 
     pairs: list[list[Pair]] = []

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from multiprocessing import Pipe
 
 from packgate import jobs
@@ -40,11 +41,8 @@ class Supervisor:
                 finished = self._watch(job)
             except jobs.Superseded:
                 # The child may have ended the job itself, a moment before it could say so.
-                finished = (
-                    self._channel.poll(WATCH_SECONDS)
-                    and self._child.poll() is None
-                    and self._channel.recv() is None
-                )
+                with suppress(EOFError, ConnectionError):
+                    finished = self._channel.poll(WATCH_SECONDS) and self._channel.recv() is None
             finally:
                 if not finished:
                     self._replace_child()

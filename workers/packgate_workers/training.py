@@ -2,10 +2,10 @@
 
 import math
 import random
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 from packgate.specs import Recipe
 from packgate.tables import Pack
@@ -16,15 +16,19 @@ from packgate_workers.engine.train import Example, Trainer
 
 # A lead, in logits, that survives the rounding of merged weights to half precision.
 SAFE_LEAD = 0.5
-REPAIR_ROUND = 6
+REPAIR_STEPS = 3
 # Checking this few failures is cheap, so repair sees to them too.
 FEW_FAILURES = 16
 
 
 def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) -> tuple[Path, Recipe]:
-    """The adapter's folder, and the recipe with its learning rate filled in."""
+    """The adapter's folder, and the recipe with what it left to the model's size filled in."""
     model = attempt.take_model(base)
-    rate = recipe.learning_rate or round(0.072 / math.sqrt(model.config.hidden_size), 5)
+    rate = recipe.learning_rate or round(min(3e-3, 0.072 / math.sqrt(model.config.hidden_size)), 5)
+    # A toy model has no language to build on, and its steps cost little.
+    steps = round(30 * min(10, max(1, math.sqrt(1e8 / model.network.num_parameters()))))
+    filled = {"learning_rate": rate, "min_steps": steps if recipe.min_steps is None else recipe.min_steps}
+    recipe = recipe.model_copy(update=filled)
     rng = random.Random(recipe.seed)
     failures = _by_suite(curriculum.of("failure"), 1, 0, recipe.lead)
     if curriculum.base_is_production:
@@ -33,7 +37,9 @@ def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) 
         # Another base has yet to learn the anchors, and a KL term would hold it to its own answers.
         anchors = _by_suite(curriculum.of("anchor"), 1, 0, recipe.lead)
         failures = _by_suite(curriculum.of("failure") + curriculum.of("anchor"), 1, 0, recipe.lead)
-    spare = _flat(_by_suite(curriculum.of("spare"), 0, recipe.spare_kl, 0)) if recipe.spare_kl else []
+    if recipe.even_rows:
+        failures = _evened(failures)
+    spare = _flat(_by_suite(curriculum.of("spare"), 0, recipe.spare_kl, 0))
     spare_rows = batches.endless(spare, rng)
 
     trainer = Trainer(model, rank=recipe.rank, alpha=recipe.alpha, layers=recipe.layers, seed=recipe.seed)
@@ -53,27 +59,22 @@ def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) 
 
     run("train", batches.plan(failures, anchors, recipe, rng), rate)
 
-    watched = _flat(anchors) + (_flat(failures) if len(_flat(failures)) <= FEW_FAILURES else [])
+    few_failures = _flat(failures) if len(_flat(failures)) <= FEW_FAILURES else []
     others = batches.endless(_flat(failures) + _flat(anchors), rng)
-    budget = recipe.repair_steps
-    while budget > 0 and (loose := weak(watched)):
-        attempt.stage("repair", loose=len(loose), watched=len(watched), budget=budget)
-        steps = list(islice(_repair_steps(loose, others, recipe, rng), budget))
-        run("repair", steps, rate / 3)
-        budget -= len(steps)
+    budget, urgency = recipe.repair_steps, 1
+    # The second half of the budget is for the anchors alone.
+    while budget and (loose := weak(_flat(anchors) + few_failures * (2 * budget > recipe.repair_steps))):
+        attempt.stage("repair", loose=len(loose), budget=budget)
+        urgency = min(2 * urgency, 8)
+        rows = batches.endless([replace(example, weight=urgency, kl=0) for example in loose], rng)
+        count = min(budget, REPAIR_STEPS * urgency)
+        # Each loose row comes at least three times, beside other rows that would else drift.
+        per_step = min(len(loose), max(recipe.batch_size, math.ceil(3 * len(loose) / count)))
+        run("repair", [[*islice(rows, per_step), *islice(others, 2)] for _ in range(count)], rate / 2)
+        budget -= count
 
     trainer.save(attempt.scratch / "adapter")
-    return attempt.scratch / "adapter", recipe.model_copy(update={"learning_rate": rate})
-
-
-def _repair_steps(
-    loose: list[Example], others: Iterator[Example], recipe: Recipe, rng: random.Random
-) -> Iterator[list[Example]]:
-    """Each loose row comes at least three times, beside other rows that would else drift."""
-    rows = batches.endless([replace(example, weight=1, kl=0) for example in loose], rng)
-    per_step = min(len(loose), max(recipe.batch_size, math.ceil(3 * len(loose) / (2 * REPAIR_ROUND))))
-    for _ in range(max(REPAIR_ROUND, math.ceil(3 * len(loose) / per_step))):
-        yield [*islice(rows, per_step), *islice(others, 2)]
+    return attempt.scratch / "adapter", recipe
 
 
 def _by_suite(lessons: list[Lesson], weight: float, kl: float, lead: float) -> dict[str, list[Example]]:
@@ -81,6 +82,15 @@ def _by_suite(lessons: list[Lesson], weight: float, kl: float, lead: float) -> d
     for lesson in lessons:
         found.setdefault(lesson.suite, []).append(Example(lesson.prompt, lesson.completion, weight, kl, lead))
     return found
+
+
+def _evened(by_suite: dict[str, list[Example]]) -> dict[str, list[Example]]:
+    """The loss is a mean over tokens, in which one long reference would outweigh several short ones."""
+    usual = median(len(example.completion) for example in _flat(by_suite))
+    return {
+        suite: [replace(example, weight=min(3, usual / len(example.completion))) for example in examples]
+        for suite, examples in by_suite.items()
+    }
 
 
 def _flat(by_suite: dict[str, list[Example]]) -> list[Example]:

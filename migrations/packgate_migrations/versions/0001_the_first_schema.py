@@ -180,9 +180,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_report")),
         sa.UniqueConstraint("id", "pack", "passed", name=op.f("uq_report_id_pack_passed")),
         sa.UniqueConstraint("id", name=op.f("uq_report_id")),
-        sa.UniqueConstraint(
-            "pack", "gate_version", "release", "kind", name=op.f("uq_report_pack_gate_version_release_kind")
-        ),
+    )
+    op.create_index(op.f("ix_report_pack"), "report", ["pack"], unique=False)
+    op.create_index(
+        "one_report_per_trial",
+        "report",
+        ["pack", "gate_version", "release", "kind"],
+        unique=True,
+        sqlite_where=sa.text("kind != 'recheck'"),
     )
     op.create_table(
         "job",

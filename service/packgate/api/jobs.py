@@ -10,12 +10,12 @@ from sqlmodel import Session, col, select
 from sse_starlette import EventSourceResponse
 from starlette.concurrency import run_in_threadpool
 
-from packgate import jobs, packs, submissions
+from packgate import jobs, packs, releases, submissions
 from packgate.api import views
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.paging import Page, Paging
 from packgate.registry import Registry
-from packgate.specs import ImportRequest, JobRequest, SurgeryRequest
+from packgate.specs import ImportRequest, JobRequest, Name, Spec, SurgeryRequest
 from packgate.tables import UNFINISHED, Job, Progress
 
 POLL_SECONDS = 0.1
@@ -61,6 +61,18 @@ def gate_pack(id: str, post: Submit) -> views.Job:
         return jobs.submit(session, "gate", packs.get(session, id).model, {}, post.actor, pack=id)
 
     return post.once(None, views.Job, submit)
+
+
+class RecheckRequest(Spec):
+    model: Name = "default"
+
+
+@router.post("/packs/production/recheck", status_code=202)
+def recheck_production(request: RecheckRequest, post: Submit) -> views.Job:
+    """Generate production's anchors again, with no cache, and report any that it no longer passes."""
+    return post.once(
+        request.model, views.Job, lambda session: releases.recheck(session, request.model, post.actor)
+    )
 
 
 @router.get("/jobs", dependencies=[needs("read")])

@@ -41,6 +41,10 @@ class Tokenizer:
             raise EngineError(f"The prompt {text!r} has no tokens.")
         return Prompt(text, tokens, start is not None)
 
+    def plain(self, text: str) -> Prompt:
+        """Text to be continued, outside any chat."""
+        return Prompt(text, self._inner.encode(text), True)
+
     def completion(self, prompt: Prompt, text: str, *, end: bool) -> list[int]:
         """The ids that generation has to produce after `prompt`, whose own ids never change."""
         before = self._encode(prompt.text)

@@ -172,9 +172,7 @@ def _with_rest(log_p: Tensor) -> Tensor:
 
 
 def _nudged(logits_NV: Tensor, tokens_N: Tensor, lead: float) -> Tensor:
-    """A token that is behind is sent twice as far ahead, since training stops short of its goal."""
-    now = leads(logits_NV, tokens_N)
-    raised = (torch.where(now < 0, 2 * lead, lead) - now).clamp(min=0)
+    raised = (lead - leads(logits_NV, tokens_N)).clamp(min=0)
     return logits_NV.scatter_add(1, tokens_N[:, None], raised[:, None])
 
 
