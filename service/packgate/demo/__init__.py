@@ -1,0 +1,1 @@
+"""`packgate demo`, and the suites that it uses."""

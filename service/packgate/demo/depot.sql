@@ -1,0 +1,27 @@
+-- Made-up parcels. Weights are in grams. A status is D (delivered), L (lost) or T (in transit).
+CREATE TABLE parcel (id INTEGER PRIMARY KEY, dest TEXT, g INTEGER, st TEXT);
+INSERT INTO parcel VALUES
+  (1, 'Bergen', 9940, 'D'), (2, 'Turku', 15350, 'T'), (3, 'Genoa', 25820, 'D'), (4, 'Brest', 25000, 'D'),
+  (5, 'Riga', 19410, 'L'), (6, 'Dover', 22760, 'D'), (7, 'Lisbon', 8050, 'T'), (8, 'Porto', 22350, 'T'),
+  (9, 'Naples', 16460, 'D'), (10, 'Split', 9690, 'D'), (11, 'Varna', 21620, 'T'), (12, 'Malmo', 820, 'D'),
+  (13, 'Kiel', 6720, 'D'), (14, 'Cork', 12530, 'D'), (15, 'Cadiz', 11230, 'T'), (16, 'Oslo', 24560, 'T'),
+  (17, 'Bergen', 29450, 'T'), (18, 'Turku', 16370, 'T'), (19, 'Genoa', 5690, 'L'), (20, 'Brest', 4190, 'D'),
+  (21, 'Riga', 5760, 'T'), (22, 'Dover', 9080, 'L'), (23, 'Lisbon', 27720, 'T'), (24, 'Porto', 25860, 'L'),
+  (25, 'Naples', 17450, 'T'), (26, 'Split', 23710, 'L'), (27, 'Varna', 22070, 'T'), (28, 'Malmo', 24130, 'D'),
+  (29, 'Kiel', 13990, 'D'), (30, 'Cork', 11650, 'D'), (31, 'Cadiz', 28810, 'L'), (32, 'Oslo', 22390, 'D'),
+  (33, 'Bergen', 29430, 'D'), (34, 'Turku', 26120, 'L'), (35, 'Genoa', 11870, 'D'), (36, 'Brest', 2790, 'T'),
+  (37, 'Riga', 26360, 'T'), (38, 'Dover', 3820, 'L'), (39, 'Lisbon', 2920, 'T'), (40, 'Porto', 6370, 'D'),
+  (41, 'Naples', 12230, 'T'), (42, 'Split', 17200, 'D'), (43, 'Varna', 2010, 'D'), (44, 'Malmo', 15670, 'L'),
+  (45, 'Kiel', 22760, 'L'), (46, 'Cork', 20900, 'D'), (47, 'Cadiz', 1670, 'L'), (48, 'Oslo', 490, 'D'),
+  (49, 'Riga', 24760, 'D'), (50, 'Split', 16900, 'L'), (51, 'Porto', 6590, 'D'), (52, 'Dover', 13050, 'L'),
+  (53, 'Malmo', 15670, 'T'), (54, 'Turku', 21500, 'T'), (55, 'Riga', 25600, 'L'), (56, 'Varna', 26180, 'D'),
+  (57, 'Cadiz', 18110, 'L'), (58, 'Cadiz', 22660, 'L'), (59, 'Oslo', 17200, 'L'), (60, 'Oslo', 15620, 'D'),
+  (61, 'Lisbon', 26140, 'L'), (62, 'Turku', 14650, 'L'), (63, 'Porto', 20250, 'D'), (64, 'Lisbon', 27880, 'D'),
+  (65, 'Kiel', 10480, 'T'), (66, 'Cadiz', 24470, 'L'), (67, 'Genoa', 15100, 'D'), (68, 'Dover', 15320, 'L'),
+  (69, 'Cadiz', 15640, 'D'), (70, 'Oslo', 23510, 'D'), (71, 'Cadiz', 20680, 'D'), (72, 'Porto', 9970, 'L'),
+  (73, 'Genoa', 27970, 'T'), (74, 'Riga', 4370, 'L'), (75, 'Dover', 27840, 'D'), (76, 'Turku', 7130, 'D'),
+  (77, 'Dover', 26830, 'D'), (78, 'Turku', 11280, 'D'), (79, 'Riga', 1580, 'D'), (80, 'Dover', 23740, 'D'),
+  (81, 'Porto', 14130, 'D'), (82, 'Kiel', 24340, 'D'), (83, 'Varna', 12150, 'L'), (84, 'Turku', 14380, 'T'),
+  (85, 'Cadiz', 17390, 'T'), (86, 'Lisbon', 17120, 'D'), (87, 'Split', 390, 'T'), (88, 'Varna', 23090, 'D'),
+  (89, 'Lisbon', 18900, 'L'), (90, 'Dover', 9510, 'D'), (91, 'Cadiz', 5110, 'D'), (92, 'Lisbon', 1630, 'D'),
+  (93, 'Varna', 23830, 'D'), (94, 'Oslo', 19900, 'D'), (95, 'Genoa', 20810, 'L'), (96, 'Bergen', 27350, 'D');
