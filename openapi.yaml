@@ -628,6 +628,45 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /packs/production/recheck:
+    post:
+      tags:
+      - jobs
+      summary: Recheck Production
+      description: Generate production's anchors again, with no cache, and report any that it no longer passes.
+      operationId: recheck_production
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RecheckRequest'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /jobs:
     get:
       tags:
@@ -2367,6 +2406,17 @@ components:
       additionalProperties: false
       type: object
       title: PromoteRequest
+    RecheckRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Model
+          default: default
+      additionalProperties: false
+      type: object
+      title: RecheckRequest
     Recipe:
       properties:
         rank:
@@ -2397,7 +2447,7 @@ components:
             exclusiveMinimum: 0.0
           - type: 'null'
           title: Learning Rate
-          description: Left out, it is 0.072 over the square root of the model's width.
+          description: Left out, it is 0.072 over the square root of the model's width, and at most 0.003.
         epochs:
           type: integer
           maximum: 1000.0
@@ -2405,12 +2455,14 @@ components:
           title: Epochs
           default: 5
         min_steps:
-          type: integer
-          maximum: 100000.0
-          minimum: 0.0
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 0.0
+          - type: 'null'
           title: Min Steps
-          description: A small curriculum gets more epochs, to reach this many steps.
-          default: 30
+          description: 'A small curriculum gets more epochs, to reach this many steps: 30, or up to 300 for a toy
+            model.'
         batch_size:
           type: integer
           maximum: 1024.0
@@ -2456,13 +2508,25 @@ components:
           minimum: 0.0
           title: Spare Kl
           description: The same on production's answers to spare prompts.
-          default: 1
+          default: 3
         spare_per_step:
           type: integer
           maximum: 1024.0
           minimum: 1.0
           title: Spare Per Step
-          default: 2
+          default: 3
+        own_prompts:
+          type: integer
+          maximum: 10000.0
+          minimum: 0.0
+          title: Own Prompts
+          description: With no `spare` dataset, the model tries to write up to this many spare prompts.
+          default: 512
+        even_rows:
+          type: boolean
+          title: Even Rows
+          description: Weigh each failure alike, and not by the length of its reference.
+          default: true
         lead:
           type: number
           maximum: 50.0
@@ -2881,14 +2945,15 @@ components:
             alpha: 64.0
             layers: upper
             epochs: 5
-            min_steps: 30
             batch_size: 4
             stratified: true
             anchors_per_step: 1
             anchor_weight: 1.0
             kl: 0.0
-            spare_kl: 1.0
-            spare_per_step: 2
+            spare_kl: 3.0
+            spare_per_step: 3
+            own_prompts: 512
+            even_rows: true
             lead: 3.0
             steering: 128
             repair_steps: 60

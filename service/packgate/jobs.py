@@ -62,6 +62,10 @@ def held(session: Session, id: str, attempt: int) -> Job:
     return job
 
 
+def attempt_name(job: Job) -> str:
+    return f"{job.id}.{job.attempt}"
+
+
 def extend_lease(job: Job, seconds: float) -> None:
     job.leased_until = now() + timedelta(seconds=seconds)
 

@@ -18,7 +18,7 @@ def promote(session: Session, pack: Pack, actor: str, reason: str | None = None)
     report = _passing_report(session, pack, model)
     release = _move(session, model, report.pack, report.id, "promote", actor, reason)
     rules = Rules.model_validate(gates.current(session, model.name).rules)
-    if production and any(check.when == "after" for check in rules.checks):
+    if any(check.when == "after" for check in rules.checks):
         _follow_up(session, "audit", model, pack.id, actor)
     return release
 

@@ -34,5 +34,6 @@ class Settings(BaseSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
 
-    def scratch(self, job: str, attempt: int) -> Path:
-        return self.home / "scratch" / f"{job}.{attempt}"
+    @property
+    def scratch(self) -> Path:
+        return self.home / "scratch"

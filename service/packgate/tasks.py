@@ -56,6 +56,8 @@ class Message(BaseModel, extra="allow"):
 class Case(BaseModel):
     input: str
     output: Text
+    # LiveCodeBench's "functional" cases call a function, and as standard input would all fail.
+    testtype: Literal["stdin"] = "stdin"
 
 
 class ToolCall(BaseModel, extra="forbid"):

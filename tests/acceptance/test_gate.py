@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 import torch
 
@@ -140,3 +143,23 @@ def test_a_report_that_measured_nothing_is_an_error(line, knowing):
     job = line.imported(knowing(range(17)))
     assert (job["status"], job["verdict"]) == ("failed", None)
     assert "Nothing was measured" in job["error"]
+
+
+def test_a_near_tie_that_fell_the_other_way_in_a_batch_is_not_a_lost_anchor(line, served, knowing):
+    line.in_production(knowing([*range(5), 61]), tasks(range(7)))
+    job = line.imported(knowing([*range(5), 62]), promote=False)
+
+    def forge(pack, output, reason):
+        """Write into the cache what another batch might have given."""
+        with closing(sqlite3.connect(served[2] / "packgate.sqlite")) as database, database:
+            query = "UPDATE cachedresult SET result = json_set(result, '$.reason', ?, '$.steady', 0)"
+            query += " WHERE digest = ? AND result LIKE ?"
+            assert database.execute(
+                query, [reason, served[0].get(f"/packs/{pack}")["digest"], output]
+            ).rowcount
+
+    forge(job["pack"], "%it v3%", reason="wrong answer")
+    forge(line.production(), "%dunno%", reason=None)
+    line.gate(ANCHORS)
+    (check,) = line.report(line.regate(job["pack"]))["checks"]
+    assert (len(check["kept"]), check["lost"], check["failing"]) == (5, [], ["t5", "t6"])

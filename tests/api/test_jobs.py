@@ -32,8 +32,8 @@ def test_a_model_has_one_surgery_running_and_other_jobs_pass_the_second(api, reg
 
 def test_the_next_surgery_waits_for_the_audit(api, registry, released):
     checks = [{"type": "anchors", "suite": "sums", "when": when} for when in ("before", "after")]
-    api.put("/models/default", json={"gate": {"checks": checks}})
     released("a")
+    api.put("/models/default", json={"gate": {"checks": checks}})
     api.post("/surgeries", json={})
     released("b")
     audit = claim(registry)

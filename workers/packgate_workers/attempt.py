@@ -21,7 +21,7 @@ class Attempt:
         self.registry, self.store, self.read = registry, registry.store, registry.read
         with self.read() as session:
             self.job = jobs.held(session, id, number)
-        self.scratch = registry.settings.scratch(id, number)
+        self.scratch = registry.settings.scratch / jobs.attempt_name(self.job)
         self.scratch.mkdir(parents=True)
         self._reported = 0.0
         self._loaded: dict[str, Model] = {}

@@ -63,11 +63,10 @@ def _trial(session: Session, job: Job, pack: Pack) -> Trial:
         production, number = packs.production(session, job.model)
         return Trial("gate", pack, production, gates.current(session, job.model), number)
     release = session.exec(select(Release).filter_by(model=job.model, number=job.request["release"])).one()
-    # An audit compares with the pack that was replaced, and a recheck with the pack's own earlier answers.
-    other = packs.get(session, release.previous) if job.kind == "audit" and release.previous else pack
-    return Trial(
-        job.kind, pack, other, gates.version(session, job.model, job.request["gate_version"]), release.number
-    )
+    replaced = packs.get(session, release.previous) if release.previous else None
+    gate = gates.version(session, job.model, job.request["gate_version"])
+    # A recheck compares the pack with its own earlier answers.
+    return Trial(job.kind, pack, replaced if job.kind == "audit" else pack, gate, release.number)
 
 
 def _promote_or_reject(

@@ -11,6 +11,8 @@ import time
 from contextlib import suppress
 from multiprocessing import Pipe
 
+from sqlmodel import select
+
 from packgate import jobs
 from packgate.registry import Registry
 from packgate.tables import Job
@@ -46,8 +48,18 @@ class Supervisor:
             finally:
                 if not finished:
                     self._replace_child()
-                for attempt in range(job.attempt):
-                    shutil.rmtree(self._settings.scratch(job.id, attempt + 1), ignore_errors=True)
+                self._sweep()
+
+    def _sweep(self) -> None:
+        """Remove the scratch folders of attempts that are over, a dead worker's too."""
+        folders = list(self._settings.scratch.glob("*"))
+        with self._registry.read() as session:
+            running = {
+                jobs.attempt_name(job) for job in session.exec(select(Job).filter_by(status="running"))
+            }
+        for folder in folders:
+            if folder.name not in running:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _watch(self, job: Job) -> bool:
         """Whether the child saw the job to its end."""

@@ -24,7 +24,7 @@ def last_number(text: str) -> Fraction | None:
 
 
 def check(task: Task, assets: Assets) -> None:
-    if last_number(task.reference or "") is None:
+    if last_number((task.reference or "").replace("#DIV/0!", "")) is None:
         raise Invalid("the number grader needs a `reference` with a number in it.")
     if re.fullmatch(r"\s*-?[\d.]+,(\d{1,2}|\d{4,})\s*", task.reference or ""):
         raise Invalid(f"the reference {task.reference!r} is ambiguous. Write decimals with a point.")

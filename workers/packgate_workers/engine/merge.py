@@ -41,10 +41,7 @@ def merge(base: Path, adapter: Path, out: Path, decoder: Decoder) -> None:
         if isinstance(layer, BaseTunerLayer):
             layer.float().merge(safe_merge=True)
             layer.to(dtype)
-    out.mkdir(parents=True, exist_ok=True)
-    for file in base.iterdir():
-        if file.is_file() and not file.name.startswith("model"):
-            shutil.copyfile(file, out / file.name)
+    shutil.copytree(base, out, ignore=shutil.ignore_patterns("model*"), copy_function=shutil.copyfile)
     _save(adapted.unload().to(dtype), out, decoder)
 
 
