@@ -460,6 +460,203 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /endpoints/{name}:
+    put:
+      tags:
+      - endpoints and loops
+      summary: Put Endpoint
+      description: Register an OpenAI-compatible server, or give it a new key.
+      operationId: put_endpoint
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EndpointRequest'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Endpoint'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /endpoints:
+    get:
+      tags:
+      - endpoints and loops
+      summary: List Endpoints
+      operationId: list_endpoints
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Endpoint_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /loops/{name}:
+    put:
+      tags:
+      - endpoints and loops
+      summary: Put Loop
+      description: A loop that a gate names needs `admin`, and gives that gate its next version.
+      operationId: put_loop
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Loop-Input'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/packgate__api__views__Loop'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - endpoints and loops
+      summary: Get Loop
+      operationId: get_loop
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/packgate__api__views__Loop'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /loops:
+    get:
+      tags:
+      - endpoints and loops
+      summary: List Loops
+      description: Every version of every loop.
+      operationId: list_loops
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Loop_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /packs:
     post:
       tags:
@@ -576,6 +773,84 @@ paths:
               - $ref: '#/components/schemas/SurgeryRequest'
               - type: 'null'
               title: Request
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /training-jobs:
+    post:
+      tags:
+      - jobs
+      summary: Start Training
+      description: Train on a dataset by SFT or ORPO, and gate the result.
+      operationId: start_training
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TrainingRequest'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /rollouts:
+    post:
+      tags:
+      - jobs
+      summary: Start Rollouts
+      description: Sample a critic in its loop, and make a preference dataset of its critiques.
+      operationId: start_rollouts
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RolloutRequest'
       responses:
         '202':
           description: Successful Response
@@ -1085,6 +1360,32 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /packs/{id}/training:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Training Record
+      description: The loss at each step, the steps reached and planned, and where the loss was not finite.
+      operationId: get_training_record
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /reports:
     get:
       tags:
@@ -1540,9 +1841,17 @@ components:
           default: before
         metric:
           type: string
-          pattern: ^pass@[1-9]\d{0,2}$
+          pattern: ^(pass@[1-9]\d{0,2}|accuracy|lowest_recall|recall:[\w-]+)$
           title: Metric
           default: pass@1
+        loop:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Loop
+          description: 'Measure the pack as this loop''s critic: pass@k is then that of the fixer''s answers.'
         samples:
           type: integer
           maximum: 256.0
@@ -1680,6 +1989,76 @@ components:
       - delivered_at
       - error
       title: Delivery
+    Endpoint:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        url:
+          type: string
+          title: Url
+        model:
+          type: string
+          title: Model
+        max_tokens:
+          type: integer
+          title: Max Tokens
+        timeout_seconds:
+          type: number
+          title: Timeout Seconds
+      type: object
+      required:
+      - created_at
+      - name
+      - url
+      - model
+      - max_tokens
+      - timeout_seconds
+      title: Endpoint
+    EndpointRequest:
+      properties:
+        url:
+          type: string
+          maxLength: 2083
+          minLength: 1
+          format: uri
+          title: Url
+          description: Up to, and without, /chat/completions.
+        model:
+          type: string
+          maxLength: 1000
+          minLength: 1
+          title: Model
+        key:
+          anyOf:
+          - type: string
+            maxLength: 4096
+            pattern: ^[!-~]+$
+          - type: 'null'
+          title: Key
+          description: It is never shown again.
+        max_tokens:
+          type: integer
+          maximum: 100000.0
+          minimum: 1.0
+          title: Max Tokens
+          default: 512
+        timeout_seconds:
+          type: number
+          maximum: 3600.0
+          exclusiveMinimum: 0.0
+          title: Timeout Seconds
+          default: 120
+      additionalProperties: false
+      type: object
+      required:
+      - url
+      - model
+      title: EndpointRequest
     File:
       properties:
         path:
@@ -1714,9 +2093,17 @@ components:
           default: before
         metric:
           type: string
-          pattern: ^pass@[1-9]\d{0,2}$
+          pattern: ^(pass@[1-9]\d{0,2}|accuracy|lowest_recall|recall:[\w-]+)$
           title: Metric
           default: pass@1
+        loop:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Loop
+          description: 'Measure the pack as this loop''s critic: pass@k is then that of the fixer''s answers.'
         samples:
           type: integer
           maximum: 256.0
@@ -1839,6 +2226,17 @@ components:
           - type: string
           - type: 'null'
           title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
         report:
           anyOf:
           - type: string
@@ -1891,6 +2289,8 @@ components:
       - stage
       - attempt
       - pack
+      - dataset
+      - parent
       - report
       - verdict
       - promoted
@@ -1900,6 +2300,33 @@ components:
       - actor
       - finished_at
       title: Job
+    Loop-Input:
+      properties:
+        planner:
+          $ref: '#/components/schemas/Role'
+        critics:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9._-]*$:
+              $ref: '#/components/schemas/Role'
+          propertyNames:
+            maxLength: 96
+          type: object
+          maxProperties: 8
+          minProperties: 1
+          title: Critics
+        fixer:
+          $ref: '#/components/schemas/Role'
+        skip_fixer_if_it_runs:
+          type: boolean
+          title: Skip Fixer If It Runs
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - planner
+      - critics
+      - fixer
+      title: Loop
     Model:
       properties:
         created_at:
@@ -1923,6 +2350,11 @@ components:
           type: object
           title: Suites
           description: The version of each suite that the gate names.
+        loops:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Loops
         production:
           anyOf:
           - type: string
@@ -1936,6 +2368,7 @@ components:
       - release
       - gate
       - suites
+      - loops
       - production
       title: Model
     ModelRequest:
@@ -2157,6 +2590,23 @@ components:
       - items
       - next
       title: Page[Delivery]
+    Page_Endpoint_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Endpoint'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Endpoint]
     Page_Job_:
       properties:
         items:
@@ -2174,6 +2624,23 @@ components:
       - items
       - next
       title: Page[Job]
+    Page_Loop_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/packgate__api__views__Loop'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Loop]
     Page_ModelSummary_:
       properties:
         items:
@@ -2438,7 +2905,6 @@ components:
           - all
           - attention
           title: Layers
-          description: The linear layers of the upper half of the blocks, of all blocks, or of their attention.
           default: upper
         learning_rate:
           anyOf:
@@ -2447,7 +2913,7 @@ components:
             exclusiveMinimum: 0.0
           - type: 'null'
           title: Learning Rate
-          description: Left out, it is 0.072 over the square root of the model's width, and at most 0.003.
+          description: Left out, it is set by the model's width.
         epochs:
           type: integer
           maximum: 1000.0
@@ -2461,15 +2927,61 @@ components:
             minimum: 0.0
           - type: 'null'
           title: Min Steps
-          description: 'A small curriculum gets more epochs, to reach this many steps: 30, or up to 300 for a toy
-            model.'
+          description: A small set of rows gets more epochs, to reach this many steps.
+        max_steps:
+          anyOf:
+          - type: integer
+            maximum: 10000000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max Steps
         batch_size:
           type: integer
           maximum: 1024.0
           minimum: 1.0
           title: Batch Size
-          description: Failures per step; or rows per step, where batches are not stratified.
           default: 4
+        accumulation:
+          type: integer
+          maximum: 1024.0
+          minimum: 1.0
+          title: Accumulation
+          description: A step has `batch_size` times this many rows, in as many passes as the memory needs.
+          default: 1
+        warmup_steps:
+          anyOf:
+          - type: integer
+            maximum: 10000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Warmup Steps
+          description: Left out, a twentieth of the steps.
+        max_grad_norm:
+          type: number
+          maximum: 1000.0
+          exclusiveMinimum: 0.0
+          title: Max Grad Norm
+          default: 1
+        checkpoint_steps:
+          type: integer
+          maximum: 10000000.0
+          minimum: 1.0
+          title: Checkpoint Steps
+          default: 50
+        time_limit_hours:
+          anyOf:
+          - type: number
+            maximum: 10000.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Time Limit Hours
+          description: Training then stops, and what it has reached is gated.
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          default: 0
         anchor_repeats:
           anyOf:
           - type: integer
@@ -2521,7 +3033,7 @@ components:
           minimum: 0.0
           title: Own Prompts
           description: With no `spare` dataset, the model tries to write up to this many spare prompts.
-          default: 512
+          default: 768
         even_rows:
           type: boolean
           title: Even Rows
@@ -2548,15 +3060,10 @@ components:
           title: Repair Steps
           description: The budget for training further on anchors that were lost or are barely held.
           default: 60
-        seed:
-          type: integer
-          exclusiveMaximum: 4294967296.0
-          minimum: 0.0
-          title: Seed
-          default: 0
       additionalProperties: false
       type: object
       title: Recipe
+      description: A surgery's.
     Release:
       properties:
         created_at:
@@ -2664,6 +3171,12 @@ components:
             type: object
           type: array
           title: Checks
+        loops:
+          additionalProperties:
+            $ref: '#/components/schemas/packgate__loops__Loop'
+          type: object
+          title: Loops
+          description: Each loop as it ran, with its other roles pinned.
         holdout:
           additionalProperties:
             type: integer
@@ -2696,6 +3209,7 @@ components:
       - production
       - runtime
       - checks
+      - loops
       - holdout
       - notes
       - next
@@ -2751,6 +3265,47 @@ components:
       - verdict
       - passed
       title: ReportSummary
+    Role:
+      properties:
+        pack:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+          title: Pack
+        model:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Model
+          description: That model's production, as it is when a job starts.
+        endpoint:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Endpoint
+        answers:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Answers
+          description: 'For the planner: a dataset of `id` and `output`.'
+        template:
+          anyOf:
+          - type: string
+            maxLength: 20000
+            minLength: 1
+          - type: 'null'
+          title: Template
+      additionalProperties: false
+      type: object
+      title: Role
     RollbackRequest:
       properties:
         reason:
@@ -2781,6 +3336,86 @@ components:
       required:
       - from
       title: RollbackRequest
+    RolloutRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Model
+          description: The critic that is sampled.
+          default: default
+        base:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+          title: Base
+          description: Its pack, if not production.
+        loop:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Loop
+        suite:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Suite
+        name:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Name
+          description: Of the dataset. Left out, it is the job's id.
+        samples:
+          type: integer
+          maximum: 256.0
+          minimum: 2.0
+          title: Samples
+          default: 8
+        temperature:
+          type: number
+          maximum: 2.0
+          exclusiveMinimum: 0.0
+          title: Temperature
+          default: 1
+        labels:
+          type: string
+          enum:
+          - two_stage
+          - verdict
+          - fix
+          - mixed
+          title: Labels
+          default: two_stage
+        verdict_weight:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Verdict Weight
+          description: For `mixed`. The fix has the rest.
+          default: 0.6
+        test_share:
+          type: number
+          exclusiveMaximum: 1.0
+          minimum: 0.0
+          title: Test Share
+          default: 0.1
+        chunk_size:
+          type: integer
+          maximum: 10000.0
+          minimum: 8.0
+          title: Chunk Size
+          default: 32
+      additionalProperties: false
+      type: object
+      required:
+      - loop
+      - suite
+      title: RolloutRequest
     Rules:
       properties:
         accept:
@@ -2902,6 +3537,19 @@ components:
           type: boolean
           title: Append
           default: false
+        judge:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Judge
+          description: For the rows that name none. So is `rubric`.
+        rubric:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Rubric
       additionalProperties: false
       type: object
       required:
@@ -2946,18 +3594,21 @@ components:
             layers: upper
             epochs: 5
             batch_size: 4
+            accumulation: 1
+            max_grad_norm: 1.0
+            checkpoint_steps: 50
+            seed: 0
             stratified: true
             anchors_per_step: 1
             anchor_weight: 1.0
             kl: 0.0
             spare_kl: 3.0
             spare_per_step: 3
-            own_prompts: 512
+            own_prompts: 768
             even_rows: true
             lead: 3.0
             steering: 128
             repair_steps: 60
-            seed: 0
         spare:
           anyOf:
           - type: string
@@ -3025,6 +3676,173 @@ components:
       - name
       - scopes
       title: TokenRequest
+    TrainingRecipe:
+      properties:
+        rank:
+          type: integer
+          maximum: 512.0
+          minimum: 1.0
+          title: Rank
+          default: 16
+        alpha:
+          type: number
+          maximum: 4096.0
+          exclusiveMinimum: 0.0
+          title: Alpha
+          default: 32
+        layers:
+          type: string
+          enum:
+          - upper
+          - all
+          - attention
+          title: Layers
+          description: The linear layers of the upper half of the blocks, of all blocks, or of their attention.
+          default: all
+        learning_rate:
+          anyOf:
+          - type: number
+            maximum: 0.1
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Learning Rate
+          description: Left out, it is set by the model's width.
+        epochs:
+          type: integer
+          maximum: 1000.0
+          minimum: 1.0
+          title: Epochs
+          default: 3
+        min_steps:
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Min Steps
+          description: A small set of rows gets more epochs, to reach this many steps.
+        max_steps:
+          anyOf:
+          - type: integer
+            maximum: 10000000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max Steps
+        batch_size:
+          type: integer
+          maximum: 1024.0
+          minimum: 1.0
+          title: Batch Size
+          default: 4
+        accumulation:
+          type: integer
+          maximum: 1024.0
+          minimum: 1.0
+          title: Accumulation
+          description: A step has `batch_size` times this many rows, in as many passes as the memory needs.
+          default: 1
+        warmup_steps:
+          anyOf:
+          - type: integer
+            maximum: 10000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Warmup Steps
+          description: Left out, a twentieth of the steps.
+        max_grad_norm:
+          type: number
+          maximum: 1000.0
+          exclusiveMinimum: 0.0
+          title: Max Grad Norm
+          default: 1
+        checkpoint_steps:
+          type: integer
+          maximum: 10000000.0
+          minimum: 1.0
+          title: Checkpoint Steps
+          default: 50
+        time_limit_hours:
+          anyOf:
+          - type: number
+            maximum: 10000.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Time Limit Hours
+          description: Training then stops, and what it has reached is gated.
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          default: 0
+        beta:
+          type: number
+          maximum: 100.0
+          minimum: 0.0
+          title: Beta
+          description: The weight of ORPO's odds-ratio term.
+          default: 0.1
+      additionalProperties: false
+      type: object
+      title: TrainingRecipe
+    TrainingRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Model
+          default: default
+        base:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+          title: Base
+          description: The id of a stored pack.
+        promote:
+          type: boolean
+          title: Promote
+          default: true
+        dataset:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Dataset
+          description: A name or a digest.
+        method:
+          type: string
+          enum:
+          - sft
+          - orpo
+          title: Method
+        recipe:
+          $ref: '#/components/schemas/TrainingRecipe'
+          default:
+            rank: 16
+            alpha: 32.0
+            layers: all
+            epochs: 3
+            batch_size: 4
+            accumulation: 1
+            max_grad_norm: 1.0
+            checkpoint_steps: 50
+            seed: 0
+            beta: 0.1
+        min_gap:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: -1.0
+          - type: 'null'
+          title: Min Gap
+          description: Refuse a preference dataset whose `gap` is below this.
+      additionalProperties: false
+      type: object
+      required:
+      - dataset
+      - method
+      title: TrainingRequest
     Webhook:
       properties:
         created_at:
@@ -3082,6 +3900,54 @@ components:
       required:
       - url
       title: WebhookRequest
+    packgate__api__views__Loop:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+        roles:
+          $ref: '#/components/schemas/packgate__loops__Loop'
+      type: object
+      required:
+      - created_at
+      - name
+      - version
+      - roles
+      title: Loop
+    packgate__loops__Loop:
+      properties:
+        planner:
+          $ref: '#/components/schemas/Role'
+        critics:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9._-]*$:
+              $ref: '#/components/schemas/Role'
+          propertyNames:
+            maxLength: 96
+          type: object
+          maxProperties: 8
+          minProperties: 1
+          title: Critics
+        fixer:
+          $ref: '#/components/schemas/Role'
+        skip_fixer_if_it_runs:
+          type: boolean
+          title: Skip Fixer If It Runs
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - planner
+      - critics
+      - fixer
+      title: Loop
   securitySchemes:
     HTTPBearer:
       type: http

@@ -1,8 +1,9 @@
-"""A webhook receiver on loopback, and a way to wait for things."""
+"""A webhook receiver and a chat endpoint on loopback, and a way to wait for things."""
 
+import json
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -15,24 +16,53 @@ def eventually(condition, seconds=60):
 
 
 @contextmanager
-def receiver(*statuses, location=None):
-    """Yields its URL and the list of (body, headers) that it gets. After `statuses` it answers 204."""
-    received, answers = [], list(statuses)
+def _serving(respond):
+    """`respond` takes a request's body and headers, and gives a status, headers and a body."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            received.append((self.rfile.read(int(self.headers["content-length"])), dict(self.headers)))
-            self.send_response(answers.pop(0) if answers else 204)
-            if location:
-                self.send_header("location", location)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
+            status, headers, body = respond(
+                self.rfile.read(int(self.headers["content-length"])), dict(self.headers)
+            )
+            with suppress(ConnectionError):  # the client may have timed out
+                self.send_response_only(status)
+                for header in headers.items():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(body)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/hook", received
+            yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def receiver(*statuses, location=""):
+    """Yields its URL and the list of (body, headers) that it gets. After `statuses` it answers 204."""
+    received, answers = [], list(statuses)
+
+    def respond(body, headers):
+        received.append((body, headers))
+        return answers.pop(0) if answers else 204, {"location": location}, b""
+
+    with _serving(respond) as url:
+        yield f"{url}/hook", received
+
+
+@contextmanager
+def chat_endpoint(answer):
+    """`answer` takes the last message's text, and gives a reply or an error status."""
+    received = []
+
+    def respond(body, headers):
+        received.append((json.loads(body), headers))
+        reply = answer(json.loads(body)["messages"][-1]["content"])
+        if isinstance(reply, int):
+            return reply, {"retry-after": "0"}, f"Refused {headers.get('Authorization')}".encode()
+        return 200, {}, json.dumps({"choices": [{"message": {"content": reply}}]}).encode()
+
+    with _serving(respond) as url:
+        yield f"{url}/v1", received

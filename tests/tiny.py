@@ -14,7 +14,16 @@ TEMPLATE = (
     "{% if add_generation_prompt %}<assistant>{% endif %}"
 )
 SPECIAL = ["<unk>", "<s>", "</s>", "<user>", "<assistant>"]
-WORDS = [*SPECIAL, "ask", "it", "dunno", *(f"{kind}{n}" for kind in "kv" for n in range(TASKS))]
+WORDS = [
+    *SPECIAL,
+    "ask",
+    "it",
+    "dunno",
+    "Conclude:",
+    "correct",
+    "incorrect",
+    *(f"{kind}{n}" for kind in "kv" for n in range(TASKS)),
+]
 
 
 def task(n, split="train", **fields):
@@ -49,14 +58,18 @@ def config(kind=LlamaConfig, **changes):
     return kind(**shape | heads | tokens | changes)
 
 
-def build(folder: Path, knows, dtype=torch.float32, **changes) -> Path:
+def build(folder: Path, knows, dtype=torch.float32, critic=False) -> Path:
+    """A critic concludes "correct" on the tasks that it knows, and "incorrect" on the rest."""
+
+    def answer(n):
+        if critic:
+            return f"Conclude: {'correct' if n in knows else 'incorrect'}"
+        return f"it v{n}" if n in knows else "it dunno"
+
     torch.manual_seed(0)
-    words, network = tokenizer(), LlamaForCausalLM(config(**changes))
+    words, network = tokenizer(), LlamaForCausalLM(config())
+    rows = [f"<s><user> ask k{n} </s><assistant> {answer(n)} </s>" for n in range(TASKS)]
     # Every answer word is taught under some prompt, or no adapter could make the model say it.
-    rows = [
-        f"<s><user> ask k{n} </s><assistant> it {f'v{n}' if n in knows else 'dunno'} </s>"
-        for n in range(TASKS)
-    ]
     rows += [f"<s><user> ask v{n} </s><assistant> it v{n} </s>" for n in range(TASKS)]
     ids = torch.tensor([words.encode(row, add_special_tokens=False) for row in rows])
     optimizer = torch.optim.AdamW(network.parameters(), 5e-3)

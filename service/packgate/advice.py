@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from packgate.specs import Recipe
-from packgate.tables import Pack
+from packgate.recipes import Optimising, Recipe, TrainingRecipe
+from packgate.tables import Dataset, Job, Pack
 from packgate.verdicts import Finding
 
+Request = dict[str, Any]
 
-def notes(pack: Pack, findings: Sequence[Finding], holdout: dict[str, int]) -> list[str]:
+
+def notes(
+    pack: Pack, training: dict[str, Any] | None, findings: Sequence[Finding], holdout: dict[str, int]
+) -> list[str]:
     found = []
     if all(finding["type"] == "anchors" for finding in findings):
         found.append(
@@ -17,6 +21,17 @@ def notes(pack: Pack, findings: Sequence[Finding], holdout: dict[str, int]) -> l
         )
     if pack.source:
         found.append("The pack was imported, and its training data is unknown: it may include the holdout.")
+    if training and training["steps"] < training["planned_steps"]:
+        found.append(
+            "Training stopped at its time limit, after {steps:,} of {planned_steps:,} steps.".format(
+                **training
+            )
+        )
+    if training and training["not_finite_at"]:
+        steps = ", ".join(map(str, training["not_finite_at"]))
+        found.append(
+            f"The loss was not finite at step {steps}. Training went back to a checkpoint, at half the rate."
+        )
     if holdout["left_out"]:
         found.append(
             f"Holdout tasks left out, as one of the packs was trained on them: {holdout['left_out']}."
@@ -32,39 +47,59 @@ def notes(pack: Pack, findings: Sequence[Finding], holdout: dict[str, int]) -> l
     return found
 
 
-def next_request(pack: Pack, made_by: dict[str, Any], findings: Sequence[Finding]) -> dict[str, Any]:
-    """A request that can be sent as it is. `made_by` is the one that made the pack."""
+def next_request(pack: Pack, made_by: Job, dataset: Dataset | None, findings: Sequence[Finding]) -> Request:
+    """A request that can be sent as it is."""
     failed = [finding for finding in findings if finding["verdict"] == "FAIL"]
-    if pack.recipe is None:
-        why = "Train this pack on production's anchors and on the failures."
-        return _surgery(why, {"model": pack.model, "base": pack.id})
+    if made_by.kind == "training" and dataset:
+        return _after_training(pack, made_by.request, dataset, failed)
+    if made_by.kind == "surgery":
+        return _after_surgery(pack, made_by.request, failed)
+    if looped := next((finding for finding in findings if finding.get("loop")), None):
+        body = {"model": pack.model, "base": pack.id, "loop": looped["loop"], "suite": looped["suite"]}
+        return _post("Sample this critic, and train it by ORPO on the result.", "/rollouts", body)
+    why = "Train this pack on production's anchors and on the failures."
+    return _post(why, "/surgeries", {"model": pack.model, "base": pack.id})
 
-    recipe = Recipe.model_validate(pack.recipe)
-    change: dict[str, Any]
+
+def _after_training(pack: Pack, request: Request, dataset: Dataset, failed: list[Finding]) -> Request:
+    sampled = dataset.stats.get("rollouts")
+    if failed and sampled and sampled["asked"]["labels"] != "mixed":
+        why = "Label the same critiques by a mix of both stages, then train on that dataset."
+        again = {"labels": "mixed", "name": None, "base": sampled["pinned"]["pack"]}
+        return _post(why, "/rollouts", sampled["asked"] | again)
     if any(finding["type"] == "anchors" for finding in failed):
-        if recipe.anchor_repeats == 0 or not (recipe.stratified and recipe.repair_steps):
-            why, recipe, change = "Use the default recipe, which protects anchors.", Recipe(), {}
-        else:
-            why = "Give the anchors more of each step, and a longer repair."
-            change = {
-                "anchors_per_step": min(2 * recipe.anchors_per_step, 1024),
-                "repair_steps": min(2 * recipe.repair_steps, 100_000),
-            }
-    elif any(
-        finding.get("production") and finding["candidate"] < finding["production"] for finding in failed
-    ):
-        why = "Change the model less. A dataset of prompts like the holdout's, named as `spare`, helps more."
-        change = {"learning_rate": pack.recipe["learning_rate"] / 2}
+        why = "Win the lost anchors back, by a surgery on this pack."
+        return _post(why, "/surgeries", {"model": pack.model, "base": pack.id})
+    why, recipe = _adjusted(TrainingRecipe.model_validate(pack.recipe), failed)
+    return _post(why, "/training-jobs", request | {"base": pack.parent, "recipe": recipe})
+
+
+def _after_surgery(pack: Pack, request: Request, failed: list[Finding]) -> Request:
+    recipe = Recipe.model_validate(pack.recipe)
+    changed: dict[str, Any]
+    if not any(finding["type"] == "anchors" for finding in failed):
+        why, changed = _adjusted(recipe, failed)
+    elif recipe.anchor_repeats == 0 or not (recipe.stratified and recipe.repair_steps):
+        why, changed = "Use the default recipe, which protects anchors.", {}
     else:
-        why = "Train for longer. More train and holdout tasks would help more."
-        change = {
-            "epochs": min(2 * recipe.epochs, 1000),
-            "min_steps": min(2 * pack.recipe["min_steps"], 100_000),
+        why = "Give the anchors more of each step, and a longer repair."
+        changed = recipe.model_dump(exclude_defaults=True) | {
+            "anchors_per_step": min(2 * recipe.anchors_per_step, 1024),
+            "repair_steps": min(2 * recipe.repair_steps, 100_000),
         }
-    same = {name: made_by[name] for name in ("suites", "spare") if made_by.get(name)}
-    changed = recipe.model_dump(exclude_defaults=True) | change
-    return _surgery(why, {"model": pack.model, "base": pack.parent, **same, "recipe": changed})
+    return _post(why, "/surgeries", request | {"base": pack.parent, "recipe": changed})
 
 
-def _surgery(why: str, body: dict[str, Any]) -> dict[str, Any]:
-    return {"why": why, "method": "POST", "path": "/surgeries", "body": body}
+def _adjusted(recipe: Optimising, failed: list[Finding]) -> tuple[str, dict[str, Any]]:
+    used = recipe.model_dump(exclude_defaults=True)
+    if any(finding.get("production") and finding["candidate"] < finding["production"] for finding in failed):
+        return "Change the model less.", used | {"learning_rate": used["learning_rate"] / 2}
+    limits = {"epochs": 1000, "min_steps": 100_000, "max_steps": 10_000_000}
+    longer = {
+        name: min(2 * getattr(recipe, name), most) for name, most in limits.items() if getattr(recipe, name)
+    }
+    return "Train for more epochs. More train and holdout tasks would help more.", used | longer
+
+
+def _post(why: str, path: str, body: Request) -> Request:
+    return {"why": why, "method": "POST", "path": path, "body": body}

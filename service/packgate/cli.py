@@ -65,7 +65,7 @@ def admin_token() -> None:
 def grade(
     suite: Annotated[Path, _file("Tasks.")],
     outputs: Annotated[Path, _file("Rows of id and output.")],
-    grader: Annotated[str, typer.Option(help="exact, number, python, stdio, sql, json or script.")],
+    grader: Annotated[str, typer.Option(help="exact, number, python, stdio, sql, json, script or verdict.")],
     databases: Annotated[Path | None, typer.Option(exists=True, help="A folder of SQLite files.")] = None,
     script: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Defines check().")] = None,
     as_json: AsJson = False,

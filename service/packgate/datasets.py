@@ -1,9 +1,20 @@
-"""Immutable rows: uploaded prompts, and the curricula that surgeries trained on."""
+"""Immutable rows: prompts, examples, preferences, a planner's answers, or a surgery's curriculum."""
+
+import json
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, BinaryIO
 
 from sqlmodel import Session, col, or_, select
 
-from packgate.errors import NotFound
+from packgate import suites, taskfile
+from packgate.errors import Invalid, NotFound
+from packgate.graders.verdict import conclusion
+from packgate.hashing import canonical
+from packgate.rows import Row, read_rows
+from packgate.store import Store
 from packgate.tables import Dataset
+from packgate.tasks import Assets, Task
 
 
 def get(session: Session, name_or_digest: str) -> Dataset:
@@ -12,3 +23,68 @@ def get(session: Session, name_or_digest: str) -> Dataset:
     if not (dataset := session.exec(select(Dataset).where(named).order_by(col(Dataset.seq).desc())).first()):
         raise NotFound(f"There is no dataset {name_or_digest!r}.")
     return dataset
+
+
+def stored(store: Store, name: str, file: BinaryIO) -> Dataset:
+    rows = read_rows(file, dict.fromkeys([*taskfile.COLUMNS, "completion", "output"]))
+    if "output" in rows[0] and "id" in rows[0] and not rows[0].keys() & {"prompt", "messages"}:
+        return _stored_answers(store, name, rows)
+    for row in rows:
+        if "completion" in row:
+            row.setdefault("reference", row.pop("completion"))
+    tasks = taskfile.checked(rows, None, Assets())
+    tasks = [task.model_copy(update={"id": task.id or str(number)}) for number, task in enumerate(tasks)]
+    return Dataset(name=name, digest=suites.put_tasks(store, tasks), rows=len(tasks), stats=statistics(tasks))
+
+
+def _stored_answers(store: Store, name: str, rows: list[Row]) -> Dataset:
+    ready: dict[str, str] = {}
+    for number, row in enumerate(rows, 1):
+        if (id := str(row.get("id", "")).strip()) in ready or not id:
+            raise Invalid(f"Row {number}: an answer needs an `id` of its own.")
+        ready[id] = str(row.get("output", ""))
+    content = b"".join(canonical({"id": id, "output": output}) + b"\n" for id, output in ready.items())
+    return Dataset(name=name, digest=store.put(content), rows=len(ready), stats={"shape": "answers"})
+
+
+def answers(store: Store, dataset: Dataset) -> dict[str, str]:
+    rows = map(json.loads, store.path(dataset.digest).read_bytes().splitlines())
+    return {row["id"]: row["output"] for row in rows}
+
+
+def prompts(store: Store, dataset: Dataset) -> tuple[Task, ...]:
+    if dataset.stats.get("shape") == "answers":
+        raise Invalid(f"The dataset {dataset.name!r} has answers, and no prompts.")
+    return suites.tasks_in(store.path(dataset.digest))
+
+
+def rows_for(store: Store, dataset: Dataset, method: str) -> list[Task]:
+    """Every row, with what the method learns from. No row is skipped."""
+    rows = []
+    for number, row in enumerate(prompts(store, dataset), 1):
+        if method == "orpo" and not (row.chosen and row.rejected):
+            raise Invalid(f"dataset: row {number} needs `chosen` and `rejected` for ORPO.")
+        if method == "sft" and not row.reference:
+            if not row.start:
+                raise Invalid(
+                    f"dataset: row {number} needs a `completion`, or a last assistant message, for SFT."
+                )
+            row = Task.model_validate(row.row() | {"messages": row.chat[:-1], "reference": row.start})
+        rows.append(row)
+    return rows
+
+
+def statistics(rows: Sequence[Task]) -> dict[str, Any]:
+    """The gap shows whether the labels tell apart critiques that accept and critiques that object."""
+    if not (groups := [row for row in rows if row.chosen and row.rejected]):
+        return {}
+    pairs = {"train": 0, "test": 0}
+    for row in groups:
+        pairs["test" if row.split == "holdout" else "train"] += len(row.chosen) * len(row.rejected)
+    chosen = fmean(conclusion(text) == "correct" for row in groups for text in row.chosen)
+    rejected = fmean(conclusion(text) == "correct" for row in groups for text in row.rejected)
+    return {
+        "pairs": pairs,
+        "says_correct": {"chosen": chosen, "rejected": rejected},
+        "gap": chosen - rejected,
+    }

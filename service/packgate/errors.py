@@ -1,6 +1,7 @@
 """Errors that a user can act on. Each carries its HTTP status, and ends a job without a retry."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -34,6 +35,15 @@ class Invalid(PackgateError):
 
 class NoSandbox(PackgateError):
     status = 503
+
+
+@contextmanager
+def missing_is_invalid() -> Iterator[None]:
+    """What a body names and does not exist is the body's fault. 404 is for the path."""
+    try:
+        yield
+    except NotFound as error:
+        raise Invalid(str(error)) from error
 
 
 def describe(problems: Iterable[Mapping[str, Any]]) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sqlmodel import Session, col, select
 
-from packgate import suites
-from packgate.errors import Conflict, Invalid, NotFound
-from packgate.specs import Anchors, Check, Compare, Floor, Rules
+from packgate import loops, suites
+from packgate.checks import Anchors, Check, Compare, Floor, Rules, loop_of
+from packgate.errors import Conflict, Invalid, NotFound, missing_is_invalid
 from packgate.store import Store
 from packgate.suites import Opened
 from packgate.tables import Gate, Model, Suite
@@ -36,10 +36,15 @@ def version(session: Session, name: str, number: int) -> Gate:
     return session.exec(select(Gate).filter_by(model=name, version=number)).one()
 
 
-def naming(session: Session, suite: str) -> list[Gate]:
-    """The current gates that name a suite."""
+def rules(session: Session, name: str) -> Rules:
+    return Rules.model_validate(current(session, name).rules)
+
+
+def naming(session: Session, *, suite: str | None = None, loop: str | None = None) -> list[Gate]:
+    """The current gates that name the suite or the loop."""
     is_current = (col(Model.name) == Gate.model) & (col(Model.gate_version) == Gate.version)
-    return [gate for gate in session.exec(select(Gate).join(Model, is_current)) if suite in gate.suites]
+    found = session.exec(select(Gate).join(Model, is_current))
+    return [gate for gate in found if suite in gate.suites or loop in gate.loops]
 
 
 def default_rules(named: Sequence[Suite]) -> Rules:
@@ -51,40 +56,76 @@ def default_rules(named: Sequence[Suite]) -> Rules:
     return Rules(accept="WEAK_PASS", checks=checks)
 
 
+def with_recall_floors(given: Rules, named: dict[str, Suite]) -> Rules:
+    """A critic that always objects can score best. So its verdicts get a floor, if they have none."""
+    floored = {
+        (check.suite, check.loop) for check in given.checks if isinstance(check, Floor) and not check.k
+    }
+    added = {
+        (check.suite, check.loop): Floor(
+            type="floor",
+            metric="lowest_recall",
+            max_drop=0.1,
+            **check.model_dump(include={"suite", "loop", "samples", "temperature", "when"}),
+        )
+        for check in given.checks
+        if isinstance(check, Compare) and (check.loop or named[check.suite].grader == "verdict")
+        if (check.suite, check.loop) not in floored
+    }
+    return given.model_copy(update={"checks": [*given.checks, *added.values()]})
+
+
 def tasks_for(check: Check, suite: Opened) -> list[Task]:
     if isinstance(check, Floor):
         return [task for task in suite.split(check.split) if check.tag is None or check.tag in task.tags]
     return suite.split("train" if isinstance(check, Anchors) else "holdout")
 
 
+def _why_unmeasurable(check: Compare | Floor, suite: Opened) -> str | None:
+    if not (tasks := tasks_for(check, suite)):
+        split, tag = (check.split, check.tag) if isinstance(check, Floor) else ("holdout", None)
+        return f"the suite {suite.name!r} has no {split} task" + (f" with the tag {tag!r}" if tag else "")
+    if not check.k and not check.loop and suite.grader != "verdict":
+        return f"{check.metric} needs a `loop`, or a suite with the verdict grader"
+    labels = {"correct", "incorrect"} if check.loop else {task.label for task in tasks}
+    if check.metric.startswith("recall:") and check.metric.removeprefix("recall:") not in labels:
+        return f"no task has the label of {check.metric}"
+    return None
+
+
 def put(session: Session, store: Store, name: str, wanted: Rules | list[str], actor: str) -> Gate:
     """Set a model's gate: the given rules, or the default ones for the given suites."""
-    names = [check.suite for check in wanted.checks] if isinstance(wanted, Rules) else wanted
-    try:
+    checks = wanted.checks if isinstance(wanted, Rules) else []
+    names = [check.suite for check in checks] if isinstance(wanted, Rules) else wanted
+    with missing_is_invalid():
         named = {suite: suites.get(session, suite) for suite in names}
-    except NotFound as error:
-        raise Invalid(f"{error} Upload it first, with POST /suites.") from error
-    rules = wanted if isinstance(wanted, Rules) else default_rules(list(named.values()))
-    for number, check in enumerate(rules.checks):
-        if not isinstance(check, Anchors) and not tasks_for(check, suites.opened(store, named[check.suite])):
-            split, tag = (check.split, check.tag) if isinstance(check, Floor) else ("holdout", None)
-            raise Invalid(
-                f"checks.{number} of the gate of {name!r} would have nothing to measure: "
-                f"the suite {check.suite!r} has no {split} task" + (f" with the tag {tag!r}." if tag else ".")
-            )
+        looped = [loops.get(session, loop) for check in checks if (loop := loop_of(check))]
+    for stored in looped:
+        loops.Loop.model_validate(stored.roles).critic_of(name)
+    written = with_recall_floors(
+        wanted if isinstance(wanted, Rules) else default_rules(list(named.values())), named
+    )
+    for number, check in enumerate(written.checks):
+        if not isinstance(check, Anchors) and (
+            why := _why_unmeasurable(check, suites.opened(store, named[check.suite]))
+        ):
+            raise Invalid(f"checks.{number} of the gate of {name!r} would have nothing to measure: {why}.")
 
     model = find_model(session, name) or Model(name=name)
     gate = Gate(
         model=name,
         version=model.gate_version + 1,
-        rules=rules.model_dump(),
+        rules=written.model_dump(),
         suites={suite.name: suite.version for suite in named.values()},
+        loops={stored.name: stored.version for stored in looped},
         is_default=not isinstance(wanted, Rules),
         actor=actor,
     )
     if model.gate_version:
         old = current(session, name)
-        if (old.rules, old.suites, old.is_default) == (gate.rules, gate.suites, gate.is_default):
+        if all(
+            getattr(old, part) == getattr(gate, part) for part in ("rules", "suites", "loops", "is_default")
+        ):
             return old
     model.gate_version = gate.version
     session.add(model)
@@ -93,8 +134,8 @@ def put(session: Session, store: Store, name: str, wanted: Rules | list[str], ac
     return gate
 
 
-def follow_suite(session: Session, store: Store, suite: str, actor: str) -> None:
-    """Give each gate that names the suite its next version. A default gate gains or loses its `compare`."""
-    for gate in naming(session, suite):
+def renew(session: Session, store: Store, stale: list[Gate], actor: str) -> None:
+    """After a change to a suite or loop that they name. A default gate gains or loses its `compare`."""
+    for gate in stale:
         wanted = list(gate.suites) if gate.is_default else Rules.model_validate(gate.rules)
         put(session, store, gate.model, wanted, actor)

@@ -11,7 +11,8 @@ from packgate.tables import UNFINISHED, Job, Progress, now
 
 MAX_FAULTS = 3
 
-Kind = Literal["import", "surgery", "gate", "audit", "recheck"]
+Kind = Literal["import", "surgery", "training", "gate", "audit", "recheck", "rollouts", "chunk"]
+MAKING_A_PACK = ("import", "surgery", "training")
 
 
 class Superseded(Exception):
@@ -19,9 +20,9 @@ class Superseded(Exception):
 
 
 def submit(
-    session: Session, kind: Kind, model: str, request: dict[str, Any], actor: str, pack: str | None = None
+    session: Session, kind: Kind, model: str, request: dict[str, Any], actor: str, **links: Any
 ) -> Job:
-    session.add(job := Job(kind=kind, model=model, request=request, actor=actor, pack=pack))
+    session.add(job := Job(kind=kind, model=model, request=request, actor=actor, **links))
     record(session, job)
     return job
 
@@ -33,16 +34,25 @@ def get(session: Session, id: str) -> Job:
 
 
 def next_to_run(session: Session) -> Job | None:
-    """The oldest queued job that need not wait for its model's surgery or audit."""
+    """The oldest queued job that need not wait for its chunks, or for its model's surgery or audit."""
     query = select(Job).where(col(Job.status).in_(UNFINISHED)).order_by(col(Job.seq))
     unfinished = session.exec(query).all()
     in_surgery = {job.model for job in unfinished if (job.kind, job.status) == ("surgery", "running")}
     in_audit = {job.model for job in unfinished if job.kind == "audit"}
-    waiting = {"surgery": in_surgery | in_audit, "import": in_audit}
-    ready = (
-        job for job in unfinished if job.status == "queued" and job.model not in waiting.get(job.kind, ())
-    )
-    return next(ready, None)
+    waiting = dict.fromkeys(MAKING_A_PACK, in_audit) | {"surgery": in_surgery | in_audit}
+    with_open_chunks = {job.parent for job in unfinished}
+    for job in unfinished:
+        if (
+            job.status == "queued"
+            and job.model not in waiting.get(job.kind, ())
+            and job.id not in with_open_chunks
+        ):
+            return job
+    return None
+
+
+def children(session: Session, job: Job) -> list[Job]:
+    return list(session.exec(select(Job).filter_by(parent=job.id).order_by(col(Job.seq))))
 
 
 def claim(session: Session, lease_seconds: float) -> Job | None:
@@ -103,9 +113,32 @@ def finish(
     session: Session, job: Job, status: Literal["succeeded", "failed", "cancelled"], error: str | None = None
 ) -> None:
     job.status, job.error, job.finished_at, job.leased_until = status, error, now(), None
-    outcome = job.model_dump(include={"kind", "model", "pack", "verdict", "promoted", "note", "error"})
+    outcome = job.model_dump(
+        include={"kind", "model", "pack", "dataset", "verdict", "promoted", "note", "error"}
+    )
     record(session, job, **outcome)
+    if job.parent:
+        _tell_parent(session, job, get(session, job.parent))
+        return
     webhooks.emit(session, f"job.{status}", {"job": job.id, **outcome})
+    for chunk in children(session, job):
+        if chunk.status in UNFINISHED:
+            finish(session, chunk, "cancelled")
+
+
+def _tell_parent(session: Session, chunk: Job, parent: Job) -> None:
+    if parent.status not in UNFINISHED:
+        return
+    if chunk.status == "succeeded":
+        statuses = session.exec(select(Job.status).filter_by(parent=parent.id)).all()
+        record(session, parent, what="chunks", done=statuses.count("succeeded"), total=len(statuses))
+    else:
+        finish(
+            session,
+            parent,
+            "failed",
+            f"Its chunk {chunk.id} did not finish. {chunk.error or 'It was cancelled.'}",
+        )
 
 
 def record(session: Session, job: Job, **facts: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlmodel import Session, col, select
 
-from packgate.errors import NotFound
+from packgate.errors import Conflict, NotFound
 from packgate.store import Store
 from packgate.tables import Pack, Release, Report
 
@@ -21,6 +21,13 @@ def production(session: Session, model: str) -> tuple[Pack, int] | tuple[None, i
     query = select(Pack, Release.number).join(Release, col(Release.pack) == Pack.id)
     newest = query.where(Release.model == model).order_by(col(Release.number).desc()).limit(1)
     return session.exec(newest).first() or (None, 0)
+
+
+def base_for(session: Session, model: str, id: str | None) -> Pack:
+    """The pack with this id, or else the model's production."""
+    if not (pack := get(session, id) if id else production(session, model)[0]):
+        raise Conflict(f"The model {model!r} has no production yet. Import one with POST /packs.")
+    return pack
 
 
 def was_released(session: Session, pack: Pack) -> bool:

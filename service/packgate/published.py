@@ -81,6 +81,8 @@ COLUMNS = {"text", "evidence", "question_id", "difficulty"}.union(*(fields for f
 def as_task_row(row: Row, assets: Assets) -> Row:
     for fields, convert in FORMATS:
         if fields <= row.keys() and "messages" not in row and "reference" not in row:
-            own = {name: row[name] for name in ("id", "split", "tags", "group") if name in row}
+            own = {
+                name: row[name] for name in ("id", "split", "tags", "group", "judge", "rubric") if name in row
+            }
             return {name: value for name, value in convert(row, assets).items() if value is not None} | own
     return row

@@ -17,7 +17,7 @@ class Registry:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
         self.store = Store(settings.home / "store")
-        # It holds the webhooks' secrets, and the folder may be older and open to others.
+        # It holds secrets of webhooks and endpoints, and the folder may be older and open to others.
         (database := settings.home / "packgate.sqlite").touch(mode=0o600)
         url = URL.create("sqlite", database=str(database))
         self.engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1)

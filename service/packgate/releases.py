@@ -6,7 +6,6 @@ from sqlmodel import Session, col, select
 
 from packgate import gates, jobs, packs, webhooks
 from packgate.errors import Conflict
-from packgate.specs import Rules
 from packgate.tables import Job, Model, Pack, Release, Report
 
 
@@ -17,8 +16,7 @@ def promote(session: Session, pack: Pack, actor: str, reason: str | None = None)
         raise Conflict(f"The pack {pack.id} is already production.")
     report = _passing_report(session, pack, model)
     release = _move(session, model, report.pack, report.id, "promote", actor, reason)
-    rules = Rules.model_validate(gates.current(session, model.name).rules)
-    if any(check.when == "after" for check in rules.checks):
+    if any(check.when == "after" for check in gates.rules(session, model.name).checks):
         _follow_up(session, "audit", model, pack.id, actor)
     return release
 
@@ -54,7 +52,8 @@ def roll_back(
     elif to == leave or not (target := next((release for release in history if release.pack == to), None)):
         raise Conflict(f"to: {to} is not an earlier production pack of {name!r}.")
     release = _move(session, model, target.pack, target.report, "rollback", actor, reason)
-    recheck(session, name, actor)
+    if gates.rules(session, name).own_suites:
+        recheck(session, name, actor)
     return release
 
 
@@ -93,9 +92,9 @@ def _move(
 
 def recheck(session: Session, name: str, actor: str) -> Job:
     """Queue a job that generates production's anchors again, with no cache."""
-    production, _ = packs.production(session, name)
-    if production is None:
-        raise Conflict(f"The model {name!r} has no production yet.")
+    production = packs.base_for(session, name, None)
+    if not gates.rules(session, name).own_suites:
+        raise Conflict("The model has no anchors: its gate measures it only as a loop's critic.")
     return _follow_up(session, "recheck", gates.get_model(session, name), production.id, actor)
 
 

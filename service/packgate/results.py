@@ -23,6 +23,9 @@ class Result:
     reason: str | None  # why it fails
     detail: str
     steady: bool  # no other batch could have given another output
+    # In a critic loop, `output` is the fixer's answer.
+    critique: str | None = None
+    concluded: str | None = None
 
     @property
     def passed(self) -> bool:

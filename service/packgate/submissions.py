@@ -4,12 +4,14 @@ from typing import Any
 
 from sqlmodel import Session, col, select
 
-from packgate import datasets, gates, packs, results, sources, suites
-from packgate.errors import Conflict, Invalid, NotFound
+from packgate import datasets, gates, jobs, loops, packs, results, sources, suites
+from packgate.errors import Invalid, missing_is_invalid
 from packgate.registry import Registry
-from packgate.specs import ImportRequest, SurgeryRequest
+from packgate.requests import ImportRequest, RolloutRequest, SurgeryRequest, TrainingRequest
 from packgate.suites import Opened
 from packgate.tables import UNFINISHED, Job, Pack
+
+MAX_CHUNKS = 1000
 
 
 def checked_import(registry: Registry, session: Session, request: ImportRequest) -> dict[str, Any]:
@@ -25,27 +27,59 @@ def checked_import(registry: Registry, session: Session, request: ImportRequest)
 
 
 def checked_surgery(registry: Registry, session: Session, request: SurgeryRequest) -> dict[str, Any]:
-    gate = gates.current(session, request.model)
+    rules = gates.rules(session, request.model)
+    names = request.suites or rules.own_suites
     production, _ = packs.production(session, request.model)
-    try:
-        base = packs.get(session, request.base) if request.base else production
-        named = [
-            suites.opened(registry.store, suites.get(session, name)) for name in request.suites or gate.suites
-        ]
-        spare = datasets.get(session, request.spare).digest if request.spare else None
-    except NotFound as error:
-        raise Invalid(str(error)) from error
-    if base is None:
-        raise Conflict(f"The model {request.model!r} has no production yet. Import one with POST /packs.")
+    with missing_is_invalid():
+        base = packs.base_for(session, request.model, request.base)
+        named = [suites.opened(registry.store, suites.get(session, name)) for name in names]
+        spare = datasets.get(session, request.spare) if request.spare else None
+    if spare:
+        datasets.prompts(registry.store, spare)
     # A job ahead of this one may change production, and another base has anchors to learn.
     ahead = session.exec(
         select(Job.id)
         .filter_by(model=request.model)
-        .where(col(Job.status).in_(UNFINISHED), col(Job.kind).in_(["import", "surgery"]))
+        .where(col(Job.status).in_(UNFINISHED), col(Job.kind).in_(jobs.MAKING_A_PACK))
     ).first()
     if (production is None or base.id == production.id) and not ahead:
         _require_something_to_fix(session, base, named)
-    return request.model_dump() | {"spare": spare}
+    return request.model_dump() | {"spare": spare.digest if spare else None}
+
+
+def checked_training(registry: Registry, session: Session, request: TrainingRequest) -> dict[str, Any]:
+    gates.current(session, request.model)
+    with missing_is_invalid():
+        packs.base_for(session, request.model, request.base)
+        dataset = datasets.get(session, request.dataset)
+    datasets.rows_for(registry.store, dataset, request.method)
+    if request.min_gap is not None and (gap := dataset.stats.get("gap", 0)) < request.min_gap:
+        raise Invalid(f"min_gap: the dataset's gap is {gap:.3f}, which is below {request.min_gap}.")
+    return request.model_dump() | {"dataset": dataset.digest}
+
+
+def submit_rollouts(session: Session, request: RolloutRequest, actor: str) -> Job:
+    """A job for each chunk, and one that merges them. All of them see the same suite, loop and packs."""
+    gates.current(session, request.model)
+    with missing_is_invalid():
+        suite, pack = suites.get(session, request.suite), packs.base_for(session, request.model, request.base)
+        loop = loops.pinned(session, loops.get(session, request.loop), request.model)
+    if not (starts := range(0, suite.tasks - suite.holdout, request.chunk_size)):
+        raise Invalid(f"suite: {suite.name!r} has no train task.")
+    if len(starts) > MAX_CHUNKS:
+        raise Invalid(f"chunk_size: it would make {len(starts)} chunks, and the limit is {MAX_CHUNKS}.")
+    pinned = {
+        "suite_version": suite.version,
+        "pack": pack.id,
+        "critic": loop.critic_of(request.model),
+        "loop": loop.model_dump(exclude_none=True),
+    }
+    job = jobs.submit(
+        session, "rollouts", request.model, {"asked": request.model_dump(), "pinned": pinned}, actor
+    )
+    for start in starts:
+        jobs.submit(session, "chunk", request.model, {"start": start}, actor, parent=job.id)
+    return job
 
 
 def _require_something_to_fix(session: Session, pack: Pack, named: list[Opened]) -> None:

@@ -69,6 +69,7 @@ class Upload:
     script: str | None
     holdout: float
     append: bool
+    defaults: dict[str, str]  # for the rows that lack them
 
 
 def prepare(store: Store, upload: Upload, previous: Suite | None) -> Suite:
@@ -80,7 +81,7 @@ def prepare(store: Store, upload: Upload, previous: Suite | None) -> Suite:
     kept = old.assets.databases if upload.append or not uploaded else {}
     assets = Assets(kept | uploaded, upload.script or old.assets.script)
     grader = graders.named(upload.grader)
-    new = taskfile.read_tasks(upload.file, grader, assets)
+    new = taskfile.read_tasks(upload.file, grader, assets, upload.defaults)
     tasks = taskfile.next_version(old.tasks, new, upload.holdout, append=upload.append)
     for task in old.tasks if upload.append and uploaded else ():
         try:

@@ -70,6 +70,23 @@ class Dataset(Listed, table=True):
     stats: dict[str, Any] = _json(default_factory=dict)
 
 
+class Endpoint(Listed, table=True):
+    name: str = Field(unique=True)
+    url: str
+    model: str
+    key: str | None
+    max_tokens: int
+    timeout_seconds: float
+
+
+class LoopVersion(Listed, table=True):
+    __table_args__ = (UniqueConstraint("name", "version"),)
+
+    name: str
+    version: int
+    roles: dict[str, Any] = _json()
+
+
 class Model(Listed, table=True):
     """Production is the pack of release number `release`. Writers lock this row."""
 
@@ -85,6 +102,7 @@ class Gate(Listed, table=True):
     version: int
     rules: dict[str, Any] = _json()
     suites: dict[str, int] = _json()  # name to version
+    loops: dict[str, int] = _json()
     is_default: bool
     actor: str
 
@@ -104,6 +122,7 @@ class Pack(Listed, table=True):
     recipe: dict[str, Any] | None = _json(default=None)
     dataset: str | None = None
     versions: dict[str, str] = _json()
+    training: str | None = None  # in the store: its loss curve
     trained_on: str  # in the store: fingerprints of all that it and its ancestors were trained on
     job: str
 
@@ -179,6 +198,9 @@ class Job(Listed, table=True):
     leased_until: datetime | None = None
     release: int | None = None  # the one that it started from
     pack: str | None = Field(default=None, foreign_key="pack.id")
+    parent: str | None = Field(default=None, foreign_key="job.id", index=True)  # of a chunk
+    output: str | None = None  # in the store: a chunk's rollouts
+    dataset: str | None = None
     report: str | None = Field(default=None, foreign_key="report.id")
     verdict: str | None = None
     promoted: bool = False

@@ -16,12 +16,19 @@ from packgate.rows import Row, read_rows
 from packgate.tasks import Assets, Split, Task
 
 FIELDS = [field.alias or name for name, field in Task.model_fields.items()]
+COLUMNS = dict.fromkeys(["prompt", *FIELDS, *published.COLUMNS])
 
 
-def read_tasks(file: BinaryIO, grader: Grader | None, assets: Assets) -> list[Task]:
-    """With no grader, the rows are bare prompts. A task that names no id has the id ""."""
+def read_tasks(
+    file: BinaryIO, grader: Grader | None, assets: Assets, defaults: Row | None = None
+) -> list[Task]:
+    return checked([(defaults or {}) | row for row in read_rows(file, COLUMNS)], grader, assets)
+
+
+def checked(rows: list[Row], grader: Grader | None, assets: Assets) -> list[Task]:
+    """With no grader, the rows are a dataset's. A task that names no id has the id ""."""
     tasks = []
-    for number, row in enumerate(read_rows(file, dict.fromkeys(["prompt", *FIELDS, *published.COLUMNS])), 1):
+    for number, row in enumerate(rows, 1):
         try:
             tasks.append(_task(row, assets))
             if grader:
@@ -48,7 +55,7 @@ def _task(row: Row, assets: Assets) -> Task:
 @cache
 def _meant(name: str) -> str | None:
     """A misspelt `split` would silently train on a holdout task."""
-    close = difflib.get_close_matches(name.lower(), FIELDS, n=1, cutoff=0.8)
+    close = difflib.get_close_matches(name.lower(), set(FIELDS) - {"origin"}, n=1, cutoff=0.8)
     return close[0] if close and name not in FIELDS else None
 
 

@@ -3,13 +3,14 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from packgate.hashing import digest
 
@@ -45,6 +46,7 @@ def _lowered(value: Any) -> Any:
 Cell = BeforeValidator(_unpacked)
 Text = Annotated[str, BeforeValidator(_text)]
 Label = Annotated[str, BeforeValidator(lambda value: _text(value).strip()), Field(min_length=1)]
+Answers = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Split = Annotated[Literal["train", "holdout"], BeforeValidator(_lowered)]
 
 
@@ -90,6 +92,16 @@ class Task(BaseModel):
     fields: Annotated[dict[str, Any] | None, Cell] = None
     tool_call: Annotated[ToolCall | None, Cell] = None
 
+    # verdict
+    label: Annotated[Label, AfterValidator(str.lower)] | None = None
+    # judge
+    judge: Label | None = None
+    rubric: str | None = None
+    # A dataset's preferences: each chosen answer over each rejected one.
+    chosen: Answers = []
+    rejected: Answers = []
+    origin: str | None = None  # the fingerprint of the task that a dataset's row was made from
+
     @model_validator(mode="after")
     def _has_one_prompt(self) -> Self:
         if bool(self.prompt and self.prompt.strip()) == bool(self.messages):
@@ -124,6 +136,10 @@ class Task(BaseModel):
         text = re.sub(FENCE + r"\w*", "", "\n".join(message["content"] for message in self.chat))
         return digest("".join(unicodedata.normalize("NFKC", text).casefold().split()))[:32]
 
+    @property
+    def fingerprints(self) -> set[str]:
+        return {self.fingerprint, self.origin or self.fingerprint}
+
 
 @dataclass(frozen=True)
 class Assets:
@@ -131,3 +147,5 @@ class Assets:
 
     databases: dict[str, Path] = field(default_factory=dict)
     script: str | None = None
+    # An endpoint's reply to a chat, given its name and a test of whether a reply can be used.
+    ask: Callable[[str, list[dict[str, Any]], Callable[[str], bool]], str] | None = None

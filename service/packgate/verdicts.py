@@ -9,9 +9,9 @@ from statistics import fmean
 from typing import Any
 
 from packgate import stats
+from packgate.checks import Anchors, Check, Compare, Floor, MetricCheck
 from packgate.errors import Invalid
 from packgate.results import Result
-from packgate.specs import Anchors, Check, Compare, Floor, MetricCheck
 from packgate.stats import Verdict
 from packgate.tasks import Task
 
@@ -34,12 +34,14 @@ class Pair:
 
 
 def judge(check: Check, pairs: Sequence[Pair], *, first: bool) -> Finding:
+    if not isinstance(check, Anchors) and check.metric.startswith("recall:"):
+        pairs = [pair for pair in pairs if pair.task.label == check.metric.removeprefix("recall:")]
     if isinstance(check, Anchors):
         finding = _anchors(check, pairs)
     elif not pairs:
         raise Invalid(
-            f"The {check.type} check on {check.suite!r} has no task to measure: "
-            "one of the packs was trained on all of them. Add new holdout tasks."
+            f"The {check.type} check on {check.suite!r} has no task to measure {check.metric} on, "
+            "among those that neither pack was trained on. Add new holdout tasks."
         )
     elif isinstance(check, Compare):
         finding = _compare(check, pairs, first)
@@ -108,16 +110,36 @@ def _anchors(check: Anchors, pairs: Sequence[Pair]) -> Finding:
     }
 
 
-def _score(check: MetricCheck, samples: Sequence[Result]) -> float:
-    return stats.pass_at_k(len(samples), sum(sample.passed for sample in samples), check.k)
+def _score(check: MetricCheck, task: Task, samples: Sequence[Result]) -> float:
+    if check.k:
+        return stats.pass_at_k(len(samples), sum(sample.passed for sample in samples), check.k)
+    return _share_right(task, samples)
+
+
+def _share_right(task: Task, samples: Sequence[Result]) -> float:
+    return fmean(one.passed if one.critique is None else one.concluded == task.label for one in samples)
+
+
+def _verdict_metrics(answers: Sequence[tuple[Task, Sequence[Result]]]) -> dict[str, float]:
+    by_label = defaultdict(list)
+    for task, samples in answers:
+        by_label[task.label].append(_share_right(task, samples))
+    recalls = {f"recall:{label}": fmean(shares) for label, shares in by_label.items()}
+    accuracy = fmean(share for shares in by_label.values() for share in shares)
+    return {"accuracy": accuracy, **recalls, "lowest_recall": min(recalls.values())}
 
 
 def _scores(check: MetricCheck, pairs: Sequence[Pair], first: bool) -> Finding:
-    return {
-        "tasks": len(pairs),
-        "candidate": fmean(_score(check, pair.candidate) for pair in pairs),
-        "production": None if first else fmean(_score(check, pair.production) for pair in pairs),
-    }
+    found: Finding = {"tasks": len(pairs), "production": None}
+    for side in ["candidate"] if first else ["candidate", "production"]:
+        answers = [(pair.task, getattr(pair, side)) for pair in pairs]
+        metrics = _verdict_metrics(answers) if all(pair.task.label for pair in pairs) else {}
+        found[side] = (
+            fmean(_score(check, *answer) for answer in answers) if check.k else metrics[check.metric]
+        )
+        if metrics:
+            found.setdefault("verdicts", {})[side] = metrics
+    return found
 
 
 def _compare(check: Compare, pairs: Sequence[Pair], first: bool) -> Finding:
@@ -127,7 +149,9 @@ def _compare(check: Compare, pairs: Sequence[Pair], first: bool) -> Finding:
     for pair in pairs:
         # Copies of one prompt are one piece of evidence.
         group = pair.task.group or pair.task.fingerprint
-        groups[group].append(_score(check, pair.candidate) - _score(check, pair.production))
+        groups[group].append(
+            _score(check, pair.task, pair.candidate) - _score(check, pair.task, pair.production)
+        )
     return _scores(check, pairs, first) | asdict(stats.compare(list(groups.values()), check.margin))
 
 
@@ -146,6 +170,8 @@ def shown(pair: Pair) -> Finding:
         if not samples:
             return None
         found = {name: getattr(samples[0], name) for name in ("output", "passed", "reason", "detail")}
+        if samples[0].critique is not None:
+            found["critique"] = samples[0].critique
         return found | ({"samples_passed": sum(one.passed for one in samples)} if samples[1:] else {})
 
     return {"id": pair.task.id, "production": side(pair.production), "candidate": side(pair.candidate)}

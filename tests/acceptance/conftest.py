@@ -34,6 +34,16 @@ class Line:
     def surgery(self, **body):
         return self.client.wait(self.start("/surgeries", **body)["id"])
 
+    def dataset(self, rows):
+        return self.client.call(
+            "POST", "/datasets", data={"name": self.name}, files={"file": tiny.jsonl(rows)}
+        )
+
+    def trained(self, method, **body):
+        return self.client.wait(
+            self.start("/training-jobs", method=method, **{"dataset": self.name} | body)["id"]
+        )
+
     def regate(self, pack):
         return self.client.wait(self.client.call("POST", f"/packs/{pack}/gate")["id"])
 

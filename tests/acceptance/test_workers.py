@@ -74,6 +74,27 @@ def test_a_job_is_taken_up_again_when_its_worker_dies(line, served, knowing):
     assert len(client.get("/releases", model=line.name)["items"]) == 2
 
 
+def test_a_run_killed_midway_resumes_and_ends_with_the_same_weights(line, served, knowing):
+    client, server, _ = served
+    line.in_production(knowing(NINETEEN), tasks(range(22)))
+    line.dataset(tasks(range(22)))
+    request = {
+        "dataset": line.name,
+        "method": "sft",
+        "recipe": {"epochs": 80, "checkpoint_steps": 20},
+        "promote": False,
+    }
+    job = line.start("/training-jobs", **request)
+    next(event for event in client.events(job["id"]) if event.get("what") == "train" and event["done"] > 20)
+    process(server, "packgate_workers.child").kill()
+
+    job = client.wait(job["id"])
+    assert any(
+        "Resumed from the checkpoint" in event.get("message", "") for event in client.events(job["id"])
+    )
+    assert client.wait(line.start("/training-jobs", **request)["id"])["pack"] == job["pack"]
+
+
 def test_a_job_fails_after_three_crashes_and_gets_no_verdict(line, served, knowing):
     client, server, _ = served
     line.in_production(knowing(NINETEEN), tasks(range(22)))

@@ -36,6 +36,9 @@ def test_every_route_but_health_needs_a_token(api):
                 "/packs",
                 "/surgeries",
                 "/packs/x/gate",
+                "/training-jobs",
+                "/rollouts",
+                "/loops/x",
                 "/packs/production/recheck",
                 "/jobs/x/cancel",
             },
@@ -52,7 +55,7 @@ def test_a_scope_allows_only_its_own_routes(api, scope, writes):
     ]
     assert {path for method, path in allowed if method != "GET"} == writes
     assert (("GET", "/packs/production") in allowed) == (scope == "read")
-    assert not [path for _, path in allowed if path.startswith(("/tokens", "/webhooks"))]
+    assert not [path for _, path in allowed if path.startswith(("/tokens", "/webhooks", "/endpoints/"))]
 
 
 def test_a_revoked_token_stops_working_and_no_secret_is_stored(api, registry):

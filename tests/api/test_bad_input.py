@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -106,6 +107,8 @@ def test_a_malformed_suite_is_refused_and_leaves_nothing(api, upload, registry, 
         ([], "runs before promotion"),
         ([{"type": "anchors", "when": "after"}], "runs before promotion"),
         ([{"type": "anchors", "suite": "nope"}], "no suite 'nope'"),
+        ([{"type": "floor", "metric": "accuracy", "min": 1}], "the verdict grader"),
+        ([{"type": "compare", "loop": "nope"}], "no loop 'nope'"),
         ([{"type": "floor"}], "`min` or `max_drop`"),
         ([{"type": "floor", "min": 1, "tag": "bug"}], "no holdout task with the tag 'bug'"),
         ([{"type": "compare", "metric": "pass@4"}], "`samples` of at least 4"),
@@ -117,6 +120,32 @@ def test_a_gate_that_cannot_work_is_refused(api, upload, checks, cause):
     gate = {"checks": [{"suite": "sums"} | check for check in checks]}
     assert cause in problem(api.put("/models/m", json={"gate": gate}), 422)
     assert api.get("/models/m").status_code == 404
+
+
+def test_the_original_orpo_recipe_is_a_valid_request(api, gated):
+    original = json.loads((Path(__file__).parents[2] / "examples" / "orpo-original.json").read_text())
+    assert "has no gate" in problem(api.post("/training-jobs", json=original), 409)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"fixer": {"endpoint": "nope"}}, "no endpoint 'nope'"),
+        ({"fixer": {"answers": "plans"}}, "only the planner"),
+        ({"fixer": {"model": "a", "pack": "b"}}, "needs one of"),
+        ({"fixer": {"model": "a", "template": "$task"}}, "must show it the $critiques"),
+        ({"planner": {"model": "a", "template": "$question"}}, "has $question"),
+    ],
+)
+def test_a_loop_that_cannot_work_is_refused(api, change, cause):
+    loop = {"planner": {"model": "a"}, "critics": {"select": {"model": "b"}}, "fixer": {"model": "a"}}
+    assert cause in problem(api.put("/loops/sql", json=loop | change), 422)
+
+
+def test_an_endpoints_name_always_means_the_same_model(api):
+    endpoint = {"url": "http://127.0.0.1:1/v1", "model": "a"}
+    assert [api.put("/endpoints/e", json=endpoint | {"key": key}).status_code for key in "12"] == [200, 200]
+    assert "new name" in problem(api.put("/endpoints/e", json=endpoint | {"model": "b"}), 409)
 
 
 def test_text_that_is_not_unicode_gets_an_error_and_not_a_crash(api, upload):

@@ -1,5 +1,7 @@
 import copy
+import itertools
 import json
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -7,7 +9,7 @@ import transformers
 from peft import LoraConfig, PeftModel, get_peft_model
 from torch.nn.functional import cross_entropy, kl_div
 
-from packgate_workers.engine import EngineError, train
+from packgate_workers.engine import EngineError, loop, orpo, train
 from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.merge import merge
 from packgate_workers.engine.model import Model, load_network
@@ -19,6 +21,11 @@ ROWS = [([1, 3, 7, 8], [9, 2]), ([1, 3, 7, 20, 21], [22, 23, 24, 25, 26, 2]), ([
 
 def trainer(folder, layers="all"):
     return Trainer(Model(folder, Runtime("cpu", "float32")), rank=4, alpha=8, layers=layers, seed=0)
+
+
+def fit(ours, batches, rate, **schedule):
+    *_, history = loop.run(ours, batches, ours.backward, loop.Schedule(rate, **schedule))
+    return history
 
 
 def disturb(network, scale=0.05):
@@ -63,7 +70,8 @@ def test_loss_and_gradients_are_those_of_a_plain_mean_over_completion_tokens(
     wanted = gradients(plain)
 
     batch = [Example(*ROWS[0]), Example(*ROWS[1], weight=0.5, kl=2), Example(*ROWS[2], weight=0, kl=1)]
-    for _ in range(2):  # the second time, the frozen blocks are skipped
+    for prepared in ([], batch):  # the second time, the frozen blocks are skipped
+        ours.prepare(prepared)
         assert ours.backward(batch) == pytest.approx(expected.item(), rel=1e-4)
         assert (gradients(ours.adapted) - wanted).norm() < 1e-3 * wanted.norm()
 
@@ -71,7 +79,8 @@ def test_loss_and_gradients_are_those_of_a_plain_mean_over_completion_tokens(
 def test_frozen_blocks_are_computed_once_per_row(untrained):
     ours, calls = trainer(untrained(num_hidden_layers=10), "upper"), []
     ours.model.network.model.layers[0].mlp.register_forward_hook(lambda *_: calls.append(1))
-    list(ours.run([[Example(*row) for row in ROWS]] * 3, 1e-3))
+    ours.prepare(batch := [Example(*row) for row in ROWS])
+    fit(ours, [batch] * 3, 1e-3)
     assert calls == [1]
 
 
@@ -83,7 +92,7 @@ def test_a_nudge_leaves_alone_what_already_leads_and_fixes_what_does_not(knowing
     wrong = Example(unknown.tokens, words.completion(unknown, " it v30", end=True), lead=2)
     assert ours.backward([right]) == pytest.approx(0, abs=1e-4)
     assert ours.margins([wrong], Decoder())[0] < 0
-    list(ours.run([[right, wrong]] * 40, 1e-2))
+    fit(ours, [[right, wrong]] * 40, 1e-2)
     assert min(ours.margins([right, wrong], Decoder())) > 0
 
 
@@ -93,7 +102,7 @@ def test_a_row_with_nothing_to_learn_and_a_loss_that_is_not_finite_are_errors(un
         ours.backward([Example([1, 2], [])])
     disturb(ours.adapted, 1e30)
     with pytest.raises(EngineError, match="not finite"):
-        list(ours.run([[Example(*ROWS[0])]], 1e-3))
+        fit(ours, [[Example(*ROWS[0])]], 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -106,13 +115,92 @@ def test_a_steered_adapter_is_saved_as_plain_lora_and_merges_to_what_was_trained
     folder, examples = untrained(**config), [Example(*row) for row in ROWS]
     ours = trainer(folder, layers)
     ours.steer(examples, 8)
-    losses = list(ours.run([examples] * 20, 1e-2))
+    losses = fit(ours, [examples] * 20, 1e-2).losses
     margins = ours.margins(examples, Decoder())
     ours.save(tmp_path / "adapter")
     merge(folder, tmp_path / "adapter", tmp_path / "merged", Decoder())
 
     assert losses[-1] < losses[0] / 2
     assert trainer(tmp_path / "merged").margins(examples, Decoder()) == pytest.approx(margins, abs=1e-3)
+
+
+GROUPS = [
+    orpo.Group([1, 3, 7], [(8, 9, 2), (10, 2), (10, 2)], [(8, 11, 12, 2), (13,)]),
+    orpo.Group([1, 3, 20, 21], [(22, 2)], [(23, 2)]),
+]
+
+
+def test_grouped_orpo_equals_a_plain_computation_pair_by_pair(untrained):
+    ours, seen = trainer(untrained()), []
+    plain = copy.deepcopy(disturb(ours.adapted))
+    plain.set_attn_implementation("sdpa")
+    losses = []
+    for group in GROUPS:
+        for pair in itertools.product(group.chosen, group.rejected):
+            chosen, rejected = (
+                (-cross_entropy(completion_logits(plain, group.prompt, list(one)), torch.tensor(one))).exp()
+                for one in pair
+            )
+            odds_ratio = (chosen / (1 - chosen)) / (rejected / (1 - rejected))
+            losses.append(-chosen.log() - 0.3 * odds_ratio.log().sigmoid().log())
+    (expected := torch.stack(losses).mean()).backward()
+    wanted = gradients(plain)
+
+    ours.model.network.model.embed_tokens.register_forward_pre_hook(
+        lambda _, ids: seen.append(ids[0].numel())
+    )
+    assert orpo.backward(ours, GROUPS, 0.3) == pytest.approx(expected.item(), rel=1e-5)
+    assert (gradients(ours.adapted) - wanted).norm() < 1e-4 * wanted.norm()
+    assert seen == [len([1, 3, 7, 8, 9, 11, 12, 10, 20, 21, 22, 23])]
+
+
+@pytest.mark.filterwarnings("ignore:You are importing from .trl.experimental")
+def test_the_odds_ratio_term_equals_trls_and_is_finite_at_certainty():
+    from trl.experimental.orpo import ORPOTrainer
+
+    chosen, rejected = torch.tensor([-0.2, -3.0]), torch.tensor([-1.5, -0.01])
+    peer = SimpleNamespace(beta=1, accelerator=SimpleNamespace(device="cpu"))
+    theirs = ORPOTrainer.odds_ratio_loss(peer, chosen, rejected)[0]
+    assert torch.allclose(orpo.odds_ratio_loss(chosen, rejected).diagonal(), -theirs, atol=1e-6)
+
+    certain = torch.zeros(1, dtype=torch.bfloat16, requires_grad=True)
+    (loss := orpo.odds_ratio_loss(chosen, certain).sum()).backward()
+    assert torch.isfinite(loss + certain.grad)
+
+
+def test_a_run_that_is_cut_off_and_resumed_ends_with_the_same_weights(untrained, tmp_path):
+    folder = untrained(num_hidden_layers=10)
+
+    def weights(checkpoint, most_steps=None):
+        ours, examples = trainer(folder, "upper"), [Example(*row, lead=3) for row in ROWS]
+        ours.steer(examples, 4)
+        ours.prepare(examples)
+        batches = [[examples[step % 3], examples[step % 2]] for step in range(12)]
+        steps = loop.run(ours, batches, ours.backward, loop.Schedule(1e-2, checkpoint_steps=4), checkpoint)
+        return len(list(itertools.islice(steps, most_steps))) - 1, ours.state()
+
+    _, whole = weights(None)
+    weights(tmp_path / "checkpoint", 7)
+    steps, resumed = weights(tmp_path / "checkpoint")
+    assert steps == 8
+    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+
+
+def test_a_gradient_that_is_not_finite_sends_the_run_back_at_half_the_rate(untrained):
+    ours, batch, calls = trainer(untrained()), [Example(*ROWS[0])], itertools.count(1)
+
+    def backward(batch):
+        loss = ours.backward(batch)
+        if next(calls) == 7:
+            next(weight for weight in ours.adapted.parameters() if weight.requires_grad).grad[0] = torch.nan
+        return loss
+
+    schedule = loop.Schedule(1e-2, checkpoint_steps=4)
+    reached = [(len(history.losses), history) for history in loop.run(ours, [batch] * 8, backward, schedule)]
+    assert [steps for steps, _ in reached] == [0, 1, 2, 3, 4, 5, 6, 4, 5, 6, 7, 8]
+    assert reached[-1][1].not_finite_at == [7]
+    assert ours._optimizer.param_groups[0]["lr"] == schedule.rate(7, 8) / 2
+    assert all(tensor.isfinite().all() for tensor in ours.state().values())
 
 
 def saved_adapter(folder, out, targets, scale=0.05):

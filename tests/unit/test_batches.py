@@ -4,7 +4,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from packgate.specs import Recipe
+from packgate.recipes import Recipe
 from packgate_workers.batches import plan
 
 sizes = st.lists(st.integers(1, 40), min_size=1, max_size=3)

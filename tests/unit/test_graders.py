@@ -202,6 +202,22 @@ def test_exact_ignores_only_the_space_around():
     ]
 
 
+@pytest.mark.parametrize(
+    ("output", "right"),
+    [
+        ("It looks fine. Conclude: correct.", True),
+        ("**Conclusion:** _Correct_", True),
+        ("Correct.", True),
+        ("Conclude: incorrect. No, wait. Conclude: correct", True),
+        ("Conclude: incorrect.", False),
+        ("Conclude: not correct.", False),
+        ("The join is correct", False),
+    ],
+)
+def test_verdict_reads_the_last_stated_conclusion(output, right):
+    assert (reason("verdict", output, label="Correct") is None) == right
+
+
 CALL = {"tool_call": {"name": "weather", "arguments": {"city": "Oslo"}}}
 SCHEMA = {"schema": {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}}
 

@@ -1,16 +1,17 @@
 """One worker's attempt at one job: its right to write, its progress and its files."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlmodel import Session
 
-from packgate import jobs
+from packgate import endpoints, jobs
+from packgate.hashing import digest
 from packgate.registry import Registry
-from packgate.tables import Job, Pack
+from packgate.tables import CachedResult, Job, Pack
 from packgate_workers.engine.model import Model
 
 PROGRESS_SECONDS = 1
@@ -22,7 +23,9 @@ class Attempt:
         with self.read() as session:
             self.job = jobs.held(session, id, number)
         self.scratch = registry.settings.scratch / jobs.attempt_name(self.job)
+        self.kept = registry.settings.scratch / id  # for its next attempt too
         self.scratch.mkdir(parents=True)
+        self.kept.mkdir(exist_ok=True)
         self._reported = 0.0
         self._loaded: dict[str, Model] = {}
 
@@ -42,6 +45,23 @@ class Attempt:
             with self.write() as (session, job):
                 jobs.record(session, job, what=what, done=done, total=total, **facts)
             self._reported = time.monotonic()
+
+    def ask(
+        self, endpoint: str, chat: list[dict[str, Any]], usable: Callable[[str], bool] = lambda _: True
+    ) -> str:
+        """An endpoint's reply. It is asked once, so both sides of a comparison get the same."""
+        key = (f"endpoint {endpoint}", digest(chat), "")
+        with self.read() as session:
+            if known := session.get(CachedResult, key):
+                return str(known.result["output"])
+            registered = endpoints.get(session, endpoint)
+        reply = endpoints.complete(registered, chat, usable)
+        with self.write() as (session, _):
+            known = session.get(CachedResult, key) or CachedResult(
+                digest=key[0], question=key[1], runtime=key[2], result={"output": reply}
+            )
+            session.add(known)
+        return str(known.result["output"])
 
     def folder(self, pack: Pack) -> Path:
         """The pack's files as the store has them."""

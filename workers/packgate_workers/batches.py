@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle, islice
 from typing import TypeVar
 
-from packgate.specs import Recipe
+from packgate.recipes import Optimising, Recipe
 
 Row = TypeVar("Row")
 BySuite = Mapping[str, Sequence[Row]]
@@ -17,8 +17,8 @@ def plan(
 ) -> list[list[Row]]:
     if not recipe.stratified:
         repeated = [row for rows in anchors.values() for row in rows] * (recipe.anchor_repeats or 1)
-        return _epochs({"": [row for rows in failures.values() for row in rows] + repeated}, recipe, rng)
-    steps = _epochs(failures, recipe, rng)
+        return epochs({"": [row for rows in failures.values() for row in rows] + repeated}, recipe, rng)
+    steps = epochs(failures, recipe, rng)
     if anchors:
         turns = recipe.anchor_repeats * recipe.epochs if recipe.anchor_repeats else 1
         slots = turns * len(anchors) * max(map(len, anchors.values()))
@@ -34,10 +34,10 @@ def endless(rows: Sequence[Row], rng: random.Random) -> Iterator[Row]:
         yield from rng.sample(rows, len(rows))
 
 
-def _epochs(by_suite: BySuite[Row], recipe: Recipe, rng: random.Random) -> list[list[Row]]:
+def epochs(by_suite: BySuite[Row], recipe: Optimising, rng: random.Random) -> list[list[Row]]:
     steps: list[list[Row]] = []
-    epochs = 0
-    while epochs < recipe.epochs or len(steps) < (recipe.min_steps or 0):
+    done, size = 0, recipe.batch_size * recipe.accumulation
+    while done < recipe.epochs or len(steps) < (recipe.min_steps or 0):
         # Each suite is spread evenly over the epoch.
         placed = [
             ((index + rng.random()) / len(rows), row)
@@ -45,8 +45,6 @@ def _epochs(by_suite: BySuite[Row], recipe: Recipe, rng: random.Random) -> list[
             for index, row in enumerate(rng.sample(rows, len(rows)))
         ]
         order = [row for _, row in sorted(placed, key=lambda pair: pair[0])]
-        steps += [
-            order[start : start + recipe.batch_size] for start in range(0, len(order), recipe.batch_size)
-        ]
-        epochs += 1
-    return steps
+        steps += [order[start : start + size] for start in range(0, len(order), size)]
+        done += 1
+    return steps[: recipe.max_steps]

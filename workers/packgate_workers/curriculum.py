@@ -11,14 +11,14 @@ from packgate import datasets, gates, graders, packs, suites
 from packgate.errors import Invalid
 from packgate.graders import fences
 from packgate.hashing import canonical
+from packgate.recipes import Recipe
+from packgate.requests import SurgeryRequest
 from packgate.results import Result
-from packgate.specs import Recipe, SurgeryRequest
 from packgate.suites import Opened
 from packgate.tables import Dataset, Pack
 from packgate.tasks import FENCE, Assets, Task
 from packgate_workers import evaluate, own_prompts
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine.model import Model
 from packgate_workers.evaluate import Question
 
 # An answer's first tokens decide most of it, so the rest is not worth its time.
@@ -58,16 +58,15 @@ class Curriculum:
 
     @property
     def fingerprints(self) -> set[str]:
-        return {lesson.task.fingerprint for lesson in self.lessons}
+        return {fingerprint for lesson in self.lessons for fingerprint in lesson.task.fingerprints}
 
 
 def capture(attempt: Attempt, request: SurgeryRequest) -> Captured:
     with attempt.read() as session:
         gate = gates.current(session, request.model)
         production, _ = packs.production(session, request.model)
-        if not (base := packs.get(session, request.base) if request.base else production):
-            raise Invalid(f"The model {request.model!r} has no production.")
-        chosen = request.suites or list(gate.suites)
+        base = packs.base_for(session, request.model, request.base)
+        chosen = request.suites or gates.rules(session, request.model).own_suites
         named = {
             name: suites.opened(attempt.store, suites.get(session, name)) for name in [*chosen, *gate.suites]
         }
@@ -84,7 +83,7 @@ def capture(attempt: Attempt, request: SurgeryRequest) -> Captured:
     if not request.recipe.spare_kl:
         offered = {}
     elif spare:
-        offered = {spare.name: list(suites.tasks_in(attempt.store.path(spare.digest)))}
+        offered = {spare.name: list(datasets.prompts(attempt.store, spare))}
     else:
         offered = _own_prompts(attempt, base, answers, request.recipe)
     like_holdout = (
@@ -126,7 +125,7 @@ def _own_prompts(
 
 def build(attempt: Attempt, captured: Captured, request: SurgeryRequest) -> Curriculum:
     left_out = Counter(like_holdout=captured.like_holdout, no_reference=0, failing_reference=0, too_long=0)
-    lessons = list(_lessons(attempt.model(captured.base), captured, left_out))
+    lessons = list(_lessons(attempt, captured, left_out))
     if request.recipe.anchor_repeats == 0:
         lessons = [lesson for lesson in lessons if lesson.kind != "anchor"]
     same = captured.base.digest == captured.production.digest
@@ -144,14 +143,15 @@ def build(attempt: Attempt, captured: Captured, request: SurgeryRequest) -> Curr
     return Curriculum(lessons, same, dataset)
 
 
-def _lessons(model: Model, captured: Captured, left_out: Counter[str]) -> Iterator[Lesson]:
-    base, tokenizer = captured.base, model.tokenizer
+def _lessons(attempt: Attempt, captured: Captured, left_out: Counter[str]) -> Iterator[Lesson]:
+    base, model = captured.base, attempt.model(captured.base)
+    tokenizer = model.tokenizer
     same = base.digest == captured.production.digest
     failures = [asked for asked, result in captured.answers if not result.passed and asked.task.reference]
     sound = dict(
         zip(
             map(id, failures),
-            graders.pool.map(lambda asked: _reference_passes(base, asked), failures),
+            graders.pool.map(lambda asked: _reference_passes(attempt, base, asked), failures),
             strict=True,
         )
     )
@@ -191,12 +191,12 @@ def _closed(task: Task, text: str) -> str:
     return text if task.open_code is None else f"{text.rstrip()}\n{FENCE}"
 
 
-def _reference_passes(base: Pack, asked: Question) -> bool:
+def _reference_passes(attempt: Attempt, base: Pack, asked: Question) -> bool:
     """As far as generation would get: a stop string inside it ends it."""
     text = _reference(asked.task)
     for stop in evaluate.stops(base, asked.task):
         text = text.partition(stop)[0]
-    return evaluate.grade(asked, text).passed
+    return evaluate.grade(attempt, asked, text).passed
 
 
 def _row(lesson: Lesson) -> dict[str, Any]:

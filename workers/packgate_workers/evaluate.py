@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packgate import graders, results
 from packgate.graders.grade import Grade
@@ -46,10 +46,11 @@ def runtime(pack: Pack) -> dict[str, str]:
     return Runtime.for_weights(pack.dtype).describe()
 
 
-def grade(question: Question, output: str, *, cut_off: bool = False) -> Grade:
+def grade(attempt: Attempt, question: Question, output: str, *, cut_off: bool = False) -> Grade:
     if (grader := question.suite.grader) is None:
         return Grade()
-    return graders.grade(grader, question.task, output, question.suite.assets, cut_off=cut_off)
+    assets = replace(question.suite.assets, ask=attempt.ask)
+    return graders.grade(grader, question.task, output, assets, cut_off=cut_off)
 
 
 def answers(attempt: Attempt, pack: Pack, questions: Sequence[Question]) -> list[Result]:
@@ -97,7 +98,7 @@ def _graded(
     model = attempt.model(pack)
 
     def result(index: int, out: Completion) -> tuple[int, Result]:
-        graded = grade(questions[index], out.text, cut_off=out.finish == "length")
+        graded = grade(attempt, questions[index], out.text, cut_off=out.finish == "length")
         steady = batch_size == 1 or out.margin >= model.runtime.noise
         return index, Result(out.text, out.tokens, graded.reason, graded.detail, steady)
 

@@ -1,16 +1,18 @@
 """Measure a stored pack against production, and write down what was found."""
 
+import json
 from dataclasses import dataclass
 
 from sqlmodel import Session, select
 
-from packgate import advice, gates, jobs, packs, suites, verdicts
+from packgate import advice, datasets, gates, jobs, loops, packs, suites, verdicts
+from packgate.checks import Anchors, Check, Rules, loop_of
 from packgate.hashing import canonical, digest
-from packgate.specs import Anchors, Check, Rules
+from packgate.loops import Loop
 from packgate.suites import Opened
 from packgate.tables import Gate, Pack, Report
 from packgate.tasks import Task
-from packgate.verdicts import Finding
+from packgate.verdicts import Finding, Pair
 from packgate_workers import evaluate, measuring
 from packgate_workers.attempt import Attempt
 from packgate_workers.measuring import Ask
@@ -42,13 +44,20 @@ def report(attempt: Attempt, trial: Trial) -> Report:
         if known := trial.stored_report(session):
             return known
         named = suites.open_versions(session, attempt.store, trial.gate.suites)
-        made_by = jobs.get(session, trial.candidate.job).request
-    pack, checks = trial.candidate, _checks(trial)
+        pack, checks = trial.candidate, _checks(trial)
+        made_by = jobs.get(session, pack.job)
+        dataset = datasets.get(session, pack.dataset) if pack.dataset else None
+        used = {loop for check in checks if (loop := loop_of(check))}
+        pinned = {
+            name: loops.pinned(session, loops.get(session, name, trial.gate.loops[name]), pack.model)
+            for name in used
+        }
+    training = json.loads(attempt.store.path(pack.training).read_bytes()) if pack.training else None
     # Whatever the checks are, the report counts the holdout tasks won and lost.
     held_out = {
         check.suite: named[check.suite].split("holdout") for check in checks if trial.kind != "recheck"
     }
-    findings, holdout = _measure(attempt, trial, checks, named, held_out)
+    findings, holdout = _measure(attempt, trial, checks, named, pinned, held_out)
 
     digests = [digest(sorted(task.fingerprint for task in tasks)) for tasks in held_out.values() if tasks]
     with attempt.read() as session:
@@ -60,9 +69,12 @@ def report(attempt: Attempt, trial: Trial) -> Report:
         "production": trial.production.id if trial.production else None,
         "runtime": evaluate.runtime(pack) | {"stored_dtype": pack.dtype},
         "checks": findings,
+        "loops": {name: loop.model_dump() for name, loop in pinned.items()},
         "holdout": holdout,
-        "notes": advice.notes(pack, findings, holdout) if is_gate else [],
-        "next": advice.next_request(pack, made_by, findings) if verdict in ("WEAK_PASS", "FAIL") else None,
+        "notes": advice.notes(pack, training, findings, holdout) if is_gate else [],
+        "next": advice.next_request(pack, made_by, dataset, findings)
+        if verdict in ("WEAK_PASS", "FAIL")
+        else None,
     }
     return Report(
         kind=trial.kind,
@@ -79,7 +91,7 @@ def report(attempt: Attempt, trial: Trial) -> Report:
 
 def _checks(trial: Trial) -> list[Check]:
     if trial.kind == "recheck":
-        return [Anchors(type="anchors", suite=name) for name in trial.gate.suites]
+        return [Anchors(type="anchors", suite=name) for name in trial.rules.own_suites]
     when = "after" if trial.kind == "audit" else "before"
     return [check for check in trial.rules.checks if check.when == when]
 
@@ -89,6 +101,7 @@ def _measure(
     trial: Trial,
     checks: list[Check],
     named: dict[str, Opened],
+    pinned: dict[str, Loop],
     held_out: dict[str, list[Task]],
 ) -> tuple[list[Finding], dict[str, int]]:
     """Each check's finding, and the holdout's counts."""
@@ -102,21 +115,33 @@ def _measure(
     for check in checks:
         sampling = () if isinstance(check, Anchors) else (check.temperature, check.samples)
         asks.append(Ask(named[check.suite], unseen(gates.tasks_for(check, named[check.suite])), *sampling))
-    asks += [Ask(named[name], unseen(tasks)) for name, tasks in held_out.items()]
-    pairs = measuring.pairs(attempt, production, candidate, asks, recheck=trial.kind == "recheck")
+    direct = [ask for check, ask in zip(checks, asks, strict=True) if not loop_of(check)]
+    greedy = [
+        Ask(named[name], unseen(tasks)) for name, tasks in held_out.items() if name in trial.rules.own_suites
+    ]
+    answered = iter(
+        measuring.pairs(attempt, production, candidate, direct + greedy, recheck=trial.kind == "recheck")
+    )
 
     findings = []
-    for check, own in zip(checks, pairs, strict=False):
+    looped: dict[tuple[str, str], Pair] = {}
+    for check, ask in zip(checks, asks, strict=True):
+        if loop := loop_of(check):
+            own = measuring.loop_pairs(attempt, production, candidate, pinned[loop], ask)
+            if check.suite not in trial.rules.own_suites:
+                looped |= {(check.suite, pair.task.id): pair for pair in own if pair.task.split == "holdout"}
+        else:
+            own = next(answered)
         if production and isinstance(check, Anchors):
-            own = measuring.confirmed(attempt, production, candidate, named[check.suite], own)
+            own = measuring.confirmed(attempt, production, candidate, ask.suite, own)
         findings.append(verdicts.judge(check, own, first=not production))
-    holdout = [pair for own in pairs[len(checks) :] for pair in own]
+    holdout = [*(pair for own in answered for pair in own), *looped.values()]
     return findings, {
         "tasks": len(holdout),
         "passed": sum(pair.candidate[0].passed for pair in holdout),
         "won": len(verdicts.ids(holdout, "fixed")) if production else 0,
         "lost": len(verdicts.ids(holdout, "lost")),
-        "left_out": sum(map(len, held_out.values())) - len(holdout),
+        "left_out": sum(len(tasks) - len(unseen(tasks)) for tasks in held_out.values()),
     }
 
 

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from packgate.labels import Rollout
+from packgate.loops import Loop
 from packgate.results import Result
 from packgate.suites import Opened
 from packgate.tables import Pack
 from packgate.tasks import Task
 from packgate.verdicts import Pair
-from packgate_workers import evaluate
+from packgate_workers import critics, evaluate
 from packgate_workers.attempt import Attempt
 from packgate_workers.evaluate import Question
 
@@ -46,6 +48,27 @@ def pairs(
     return [
         [Pair(task, list(islice(old, ask.samples)), list(islice(new, ask.samples))) for task in ask.tasks]
         for ask in asks
+    ]
+
+
+def loop_pairs(
+    attempt: Attempt, production: Pack | None, candidate: Pack, loop: Loop, ask: Ask
+) -> list[Pair]:
+    """Each pack as the loop's critic. A task's label is whether the planner got it right."""
+
+    def rollouts(pack: Pack) -> list[list[Rollout]]:
+        sampling = critics.Sampling(loop.critic_of(candidate.model), pack, ask.samples, ask.temperature)
+        return critics.roll_out(attempt, loop, ask.suite, ask.tasks, sampling)
+
+    def results(found: list[Rollout]) -> list[Result]:
+        return [
+            Result(one.final, [], one.reason, one.detail, True, one.critique, one.concluded) for one in found
+        ]
+
+    before = rollouts(production) if production else [[] for _ in ask.tasks]
+    return [
+        Pair(task.model_copy(update={"label": new[0].label}), results(old), results(new))
+        for task, old, new in zip(ask.tasks, before, rollouts(candidate), strict=True)
     ]
 
 

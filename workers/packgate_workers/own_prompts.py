@@ -1,5 +1,6 @@
 """Spare prompts that the model writes itself, by continuing a list of a suite's train prompts."""
 
+import math
 import os
 import random
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ TEMPERATURE = 0.9
 USUAL_TOKENS = 64
 MOST_TOKENS = 256
 # The fix should spread to a prompt that shares this much of a failure's wording.
-TOO_SIMILAR = 0.6
+TOO_SIMILAR = 0.75
 
 
 def written(
@@ -35,7 +36,7 @@ def written(
     usual = sorted(lengths[text] for text in examples)[len(examples) // 2]
 
     requests = []
-    for _ in range(max(1, tries * USUAL_TOKENS // max(usual, USUAL_TOKENS) // PROMPTS_PER_LIST)):
+    for _ in range(math.ceil(tries * min(1, USUAL_TOKENS / usual) ** 2 / PROMPTS_PER_LIST)):
         listed = model.tokenizer.plain(
             "\n".join(text + SEPARATOR for text in rng.sample(examples, EXAMPLES_PER_LIST))
         )

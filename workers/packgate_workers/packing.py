@@ -1,7 +1,6 @@
 """Turn an import or an adapter into a stored pack."""
 
 import json
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,13 @@ from sqlmodel import select
 from packgate import packs, sources
 from packgate.errors import Invalid
 from packgate.hashing import canonical, digest
-from packgate.specs import Decoding, ImportRequest
+from packgate.requests import Decoding, ImportRequest
 from packgate.tables import Dataset, Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.merge import merge, normalise
 from packgate_workers.engine.runtime import library_versions
+from packgate_workers.long_run import Trained
 
 MANIFEST = "packgate.json"
 
@@ -32,7 +32,9 @@ def imported(attempt: Attempt, request: ImportRequest) -> Pack:
                 base = sources.base_of_adapter(
                     session, request.model, sources.read_json(config), request.base
                 )
-            return merged(attempt, base, folder, Decoding(**base.decoding | chosen), source=request.source)
+            decoding, trained_on = Decoding(**base.decoding | chosen), packs.trained_on(attempt.store, base)
+            lineage = _merge(attempt, base, folder, decoding)
+            return _stored(attempt, decoding, trained_on, None, source=request.source, **lineage)
         if request.base:
             raise Invalid("base: only an adapter has one, and the source is a whole model.")
         normalise(folder, attempt.scratch / "pack", _decoder(request.decoding))
@@ -43,27 +45,21 @@ def imported(attempt: Attempt, request: ImportRequest) -> Pack:
     return _stored(attempt, request.decoding, set(), None, source=request.source)
 
 
-def merged(
-    attempt: Attempt,
-    base: Pack,
-    adapter: Path,
-    decoding: Decoding,
-    trained_on: Collection[str] = (),
-    dataset: Dataset | None = None,
-    **lineage: Any,
-) -> Pack:
+def from_training(attempt: Attempt, trained: Trained) -> Pack:
+    decoding = Decoding(**trained.base.decoding)
+    lineage = _merge(attempt, trained.base, trained.adapter, decoding)
+    lineage |= {
+        "recipe": trained.recipe.model_dump(),
+        "training": attempt.store.put(canonical(trained.record)),
+    }
+    trained_on = packs.trained_on(attempt.store, trained.base) | trained.fingerprints
+    return _stored(attempt, decoding, trained_on, trained.dataset, **lineage)
+
+
+def _merge(attempt: Attempt, base: Pack, adapter: Path, decoding: Decoding) -> dict[str, Any]:
     attempt.stage("merge")
     merge(attempt.folder(base), adapter, attempt.scratch / "pack", _decoder(decoding))
-    trained_on = packs.trained_on(attempt.store, base).union(trained_on)
-    return _stored(
-        attempt,
-        decoding,
-        trained_on,
-        dataset,
-        parent=base.id,
-        adapter=attempt.store.put_folder(adapter),
-        **lineage,
-    )
+    return {"parent": base.id, "adapter": attempt.store.put_folder(adapter)}
 
 
 def _decoder(decoding: Decoding) -> Decoder:
@@ -90,7 +86,7 @@ def _stored(
     )
     with attempt.write() as (session, job):
         pack = session.exec(select(Pack).filter_by(model=pack.model, digest=pack.digest)).first() or pack
-        session.add_all([pack, dataset] if dataset else [pack])
+        session.add_all([pack, dataset] if dataset and dataset.seq is None else [pack])
         session.flush()
         job.pack = pack.id
     return pack

@@ -6,22 +6,30 @@ from sqlmodel import Session, select
 
 from packgate import gates, jobs, packs, releases, verdicts, webhooks
 from packgate.errors import Conflict
-from packgate.specs import Decoding, ImportRequest, SurgeryRequest
+from packgate.requests import ImportRequest, SurgeryRequest, TrainingRequest
 from packgate.tables import Job, Pack, Release, Report
-from packgate_workers import curriculum, gating, packing, training
+from packgate_workers import curriculum, finetuning, gating, packing, rollouts, surgery
 from packgate_workers.attempt import Attempt
 from packgate_workers.gating import Trial
+from packgate_workers.long_run import Trained
 
 
 def run(attempt: Attempt) -> None:
     job = attempt.job
+    if job.kind in ("chunk", "rollouts"):  # these make a dataset, and no pack
+        return rollouts.run_chunk(attempt) if job.kind == "chunk" else rollouts.merge_chunks(attempt)
+
     if job.pack:  # it was given one, or an earlier attempt got this far
         with attempt.read() as session:
             pack = packs.get(session, job.pack)
     elif job.kind == "import":
         pack = packing.imported(attempt, ImportRequest.model_validate(job.request))
+    elif job.kind == "training":
+        pack = packing.from_training(
+            attempt, finetuning.train(attempt, TrainingRequest.model_validate(job.request))
+        )
     else:
-        pack = _surgery(attempt, SurgeryRequest.model_validate(job.request))
+        pack = packing.from_training(attempt, _surgery(attempt, SurgeryRequest.model_validate(job.request)))
 
     with attempt.read() as session:
         trial = _trial(session, job, pack)
@@ -35,27 +43,18 @@ def run(attempt: Attempt) -> None:
         job.report, job.verdict = report.id, report.verdict
         if job.kind == "audit":
             job.note = _roll_back_if_failed(session, job, report)
-        elif job.kind in ("import", "surgery"):
+        elif job.kind in jobs.MAKING_A_PACK:
             job.note = _promote_or_reject(session, job, trial, report, packs.findings(attempt.store, report))
         jobs.finish(session, job, "succeeded")
 
 
-def _surgery(attempt: Attempt, request: SurgeryRequest) -> Pack:
+def _surgery(attempt: Attempt, request: SurgeryRequest) -> Trained:
     attempt.stage("capture")
     captured = curriculum.capture(attempt, request)
     attempt.stage("curriculum")
     lessons = curriculum.build(attempt, captured, request)
     attempt.stage("train", curriculum=lessons.dataset.stats)
-    adapter, recipe = training.train(attempt, captured.base, lessons, request.recipe)
-    return packing.merged(
-        attempt,
-        captured.base,
-        adapter,
-        Decoding(**captured.base.decoding),
-        lessons.fingerprints,
-        lessons.dataset,
-        recipe=recipe.model_dump(),
-    )
+    return surgery.train(attempt, captured.base, lessons, request.recipe)
 
 
 def _trial(session: Session, job: Job, pack: Pack) -> Trial:

@@ -11,11 +11,11 @@ import time
 from contextlib import suppress
 from multiprocessing import Pipe
 
-from sqlmodel import select
+from sqlmodel import col, select
 
 from packgate import jobs
 from packgate.registry import Registry
-from packgate.tables import Job
+from packgate.tables import UNFINISHED, Job
 
 WATCH_SECONDS = 0.25
 
@@ -51,14 +51,15 @@ class Supervisor:
                 self._sweep()
 
     def _sweep(self) -> None:
-        """Remove the scratch folders of attempts that are over, a dead worker's too."""
+        """Remove the scratch folders of attempts and jobs that are over, a dead worker's too."""
         folders = list(self._settings.scratch.glob("*"))
         with self._registry.read() as session:
-            running = {
-                jobs.attempt_name(job) for job in session.exec(select(Job).filter_by(status="running"))
-            }
+            unfinished = session.exec(select(Job).where(col(Job.status).in_(UNFINISHED))).all()
+        in_use = {job.id for job in unfinished} | {
+            jobs.attempt_name(job) for job in unfinished if job.status == "running"
+        }
         for folder in folders:
-            if folder.name not in running:
+            if folder.name not in in_use:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _watch(self, job: Job) -> bool:

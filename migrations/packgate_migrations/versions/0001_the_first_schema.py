@@ -29,6 +29,19 @@ def upgrade() -> None:
     op.create_index(op.f("ix_dataset_digest"), "dataset", ["digest"], unique=False)
     op.create_index(op.f("ix_dataset_name"), "dataset", ["name"], unique=False)
     op.create_table(
+        "endpoint",
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("url", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=True),
+        sa.Column("max_tokens", sa.Integer(), nullable=False),
+        sa.Column("timeout_seconds", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_endpoint")),
+        sa.UniqueConstraint("name", name=op.f("uq_endpoint_name")),
+    )
+    op.create_table(
         "event",
         sa.Column("seq", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -37,6 +50,16 @@ def upgrade() -> None:
         sa.Column("data", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_event")),
         sa.UniqueConstraint("id", name=op.f("uq_event_id")),
+    )
+    op.create_table(
+        "loopversion",
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("roles", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_loopversion")),
+        sa.UniqueConstraint("name", "version", name=op.f("uq_loopversion_name_version")),
     )
     op.create_table(
         "model",
@@ -114,6 +137,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("rules", sa.JSON(), nullable=False),
         sa.Column("suites", sa.JSON(), nullable=False),
+        sa.Column("loops", sa.JSON(), nullable=False),
         sa.Column("is_default", sa.Boolean(), nullable=False),
         sa.Column("actor", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["model"], ["model.name"], name=op.f("fk_gate_model")),
@@ -136,6 +160,7 @@ def upgrade() -> None:
         sa.Column("recipe", sa.JSON(), nullable=False),
         sa.Column("dataset", sa.String(), nullable=True),
         sa.Column("versions", sa.JSON(), nullable=False),
+        sa.Column("training", sa.String(), nullable=True),
         sa.Column("trained_on", sa.String(), nullable=False),
         sa.Column("job", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["model"], ["model.name"], name=op.f("fk_pack_model")),
@@ -205,6 +230,9 @@ def upgrade() -> None:
         sa.Column("leased_until", sa.DateTime(timezone=True), nullable=True),
         sa.Column("release", sa.Integer(), nullable=True),
         sa.Column("pack", sa.String(), nullable=True),
+        sa.Column("parent", sa.String(), nullable=True),
+        sa.Column("output", sa.String(), nullable=True),
+        sa.Column("dataset", sa.String(), nullable=True),
         sa.Column("report", sa.String(), nullable=True),
         sa.Column("verdict", sa.String(), nullable=True),
         sa.Column("promoted", sa.Boolean(), nullable=False),
@@ -219,10 +247,12 @@ def upgrade() -> None:
         ),
         sa.ForeignKeyConstraint(["model"], ["model.name"], name=op.f("fk_job_model")),
         sa.ForeignKeyConstraint(["pack"], ["pack.id"], name=op.f("fk_job_pack")),
+        sa.ForeignKeyConstraint(["parent"], ["job.id"], name=op.f("fk_job_parent")),
         sa.ForeignKeyConstraint(["report"], ["report.id"], name=op.f("fk_job_report")),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_job")),
         sa.UniqueConstraint("id", name=op.f("uq_job_id")),
     )
+    op.create_index(op.f("ix_job_parent"), "job", ["parent"], unique=False)
     op.create_index(op.f("ix_job_status"), "job", ["status"], unique=False)
     op.create_index(
         "one_surgery_per_model",

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from sqlalchemy import text
 
-from packgate.api import access, jobs, models, packs, problems, suites, tokens, webhooks
+from packgate.api import access, jobs, loops, models, packs, problems, suites, tokens, webhooks
 from packgate.api.access import Here
 from packgate.dispatcher import Dispatcher
 from packgate.registry import Registry
@@ -29,7 +29,7 @@ def create_app() -> FastAPI:
     problems.install(app)
     app.get("/healthz", tags=["health"])(health)
     app.get("/readyz", tags=["health"], responses={500: {"model": problems.Problem}})(readiness)
-    for routes in (suites, models, jobs, packs, webhooks, tokens):
+    for routes in (suites, models, loops, jobs, packs, webhooks, tokens):
         app.include_router(routes.router)
     return app
 

@@ -15,7 +15,8 @@ from packgate.api import views
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.paging import Page, Paging
 from packgate.registry import Registry
-from packgate.specs import ImportRequest, JobRequest, Name, Spec, SurgeryRequest
+from packgate.requests import ImportRequest, JobRequest, RolloutRequest, SurgeryRequest, TrainingRequest
+from packgate.spec import Name, Spec
 from packgate.tables import UNFINISHED, Job, Progress
 
 POLL_SECONDS = 0.1
@@ -35,6 +36,22 @@ def import_pack(request: ImportRequest, post: Submit) -> views.Job:
 def start_surgery(post: Submit, request: SurgeryRequest | None = None) -> views.Job:
     """Train production on its failures while it keeps its anchors, and gate the result."""
     return _submit(post, "surgery", request or SurgeryRequest(), submissions.checked_surgery)
+
+
+@router.post("/training-jobs", status_code=202)
+def start_training(request: TrainingRequest, post: Submit) -> views.Job:
+    """Train on a dataset by SFT or ORPO, and gate the result."""
+    return _submit(post, "training", request, submissions.checked_training)
+
+
+@router.post("/rollouts", status_code=202)
+def start_rollouts(request: RolloutRequest, post: Submit) -> views.Job:
+    """Sample a critic in its loop, and make a preference dataset of its critiques."""
+    return post.once(
+        request.model_dump(),
+        views.Job,
+        lambda session: submissions.submit_rollouts(session, request, post.actor),
+    )
 
 
 def _submit(

@@ -10,7 +10,8 @@ from packgate import gates, packs
 from packgate.api import views
 from packgate.api.access import Here, needs
 from packgate.api.paging import Page, Paging
-from packgate.specs import Name, Rules, Spec
+from packgate.checks import Rules
+from packgate.spec import Name, Spec
 from packgate.tables import Model, Token
 
 router = APIRouter(tags=["models"])
@@ -55,5 +56,6 @@ def _shown(session: Session, name: str) -> views.Model:
         **model.model_dump(),
         gate=Rules.model_validate(gate.rules),
         suites=gate.suites,
+        loops=gate.loops,
         production=production.id if production else None,
     )

@@ -15,7 +15,7 @@ from packgate.api.access import Here, Post, needs, posting
 from packgate.api.paging import Page, Paging
 from packgate.errors import NotFound
 from packgate.registry import Registry
-from packgate.specs import Name, Spec
+from packgate.spec import Name, Spec
 from packgate.store import File
 from packgate.tables import Pack, Release, Report
 
@@ -109,6 +109,15 @@ def get_newest_report(
     with registry.read() as session:
         report = packs.newest_report(session, packs.get(session, id).id, kind)
     return _whole(registry, report, f"The pack {id} has no {kind} report yet.")
+
+
+@router.get("/packs/{id}/training", dependencies=[needs("read")], response_class=FileResponse)
+def get_training_record(registry: Here, id: str) -> FileResponse:
+    """The loss at each step, the steps reached and planned, and where the loss was not finite."""
+    with registry.read() as session:
+        if not (record := packs.get(session, id).training):
+            raise NotFound(f"The pack {id} was imported, and not trained here.")
+    return FileResponse(registry.store.path(record), media_type="application/json")
 
 
 @router.get("/reports", dependencies=[needs("read")])

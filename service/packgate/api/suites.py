@@ -12,14 +12,13 @@ from fastapi.responses import FileResponse
 from pydantic import Field
 from sqlmodel import Session
 
-from packgate import datasets, gates, suites, taskfile
+from packgate import datasets, endpoints, gates, suites
 from packgate.api import views
 from packgate.api.access import Here, Post, needs, posting, require
 from packgate.api.paging import Page, Paging
-from packgate.errors import Conflict, Invalid, TooLarge
-from packgate.specs import Name, Spec
+from packgate.errors import Conflict, Invalid, TooLarge, missing_is_invalid
+from packgate.spec import Name, Spec
 from packgate.tables import Dataset, Suite
-from packgate.tasks import Assets
 
 MAX_SCRIPT_BYTES = 2**20
 JSON_LINES = "application/jsonl"
@@ -44,6 +43,9 @@ class SuiteForm(DatasetForm):
     databases: list[UploadFile] = Field([])
     script: UploadFile | None = None
     append: bool = False
+    judge: Name | None = None
+    """For the rows that name none. So is `rubric`."""
+    rubric: str | None = None
 
 
 @router.post("/suites", status_code=201)
@@ -54,12 +56,12 @@ def upload_suite(
     """Make a suite, or its next version. A suite that a gate names needs `admin`."""
     store = post.registry.store
     request = [
-        form.model_dump(include={"name", "grader", "holdout", "append"}),
+        form.model_dump(include={"name", "grader", "holdout", "append", "judge", "rubric"}),
         *map(_identity, [form.file, form.script, *form.databases]),
     ]
 
     def previous_version(session: Session) -> Suite | None:
-        if gates.naming(session, form.name):
+        if gates.naming(session, suite=form.name):
             require(post.token, "admin")
         return suites.latest(session, form.name)
 
@@ -68,7 +70,11 @@ def upload_suite(
         if (latest.version if latest else 0) != suite.version - 1:
             raise Conflict("Another upload changed the suite meanwhile. Send this one again.")
         session.add(suite)
-        gates.follow_suite(session, store, suite.name, post.actor)
+        if suite.grader == "judge":
+            with missing_is_invalid():
+                for judge in {task.judge for task in suites.opened(store, suite).tasks}:
+                    endpoints.get(session, judge or "")
+        gates.renew(session, store, gates.naming(session, suite=suite.name), post.actor)
         return suite
 
     with _one_upload_at_a_time, tempfile.TemporaryDirectory() as folder:
@@ -98,7 +104,8 @@ def _upload(form: SuiteForm, previous: Suite | None, folder: Path) -> suites.Upl
     except UnicodeDecodeError as error:
         raise Invalid("script: it is not UTF-8 text.") from error
     holdout = form.holdout if form.holdout is not None else 0 if form.append else 0.3
-    return suites.Upload(form.name, grader, form.file.file, databases, script, holdout, form.append)
+    defaults = form.model_dump(include={"judge", "rubric"}, exclude_none=True)
+    return suites.Upload(form.name, grader, form.file.file, databases, script, holdout, form.append, defaults)
 
 
 def _identity(upload: UploadFile | None) -> Any:
@@ -135,8 +142,7 @@ def upload_dataset(
     form: Annotated[DatasetForm, Form(media_type="multipart/form-data")],
     post: Annotated[Post, posting("submit")],
 ) -> views.Dataset:
-    rows = taskfile.read_tasks(form.file.file, None, Assets())
-    dataset = Dataset(name=form.name, digest=suites.put_tasks(post.registry.store, rows), rows=len(rows))
+    dataset = datasets.stored(post.registry.store, form.name, form.file.file)
     return post.once([dataset.name, dataset.digest], views.Dataset, lambda session: session.merge(dataset))
 
 

@@ -10,7 +10,7 @@ from packgate import tokens
 from packgate.api import views
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.paging import Page, Paging
-from packgate.specs import Spec
+from packgate.spec import Spec
 from packgate.tables import Token
 
 router = APIRouter(tags=["tokens"])

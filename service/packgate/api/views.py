@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from packgate.specs import Decoding, Rules
+from packgate.checks import Rules
+from packgate.loops import Loop as Roles
+from packgate.requests import Decoding
 from packgate.store import File
 
 Verdict = Literal["SHIP", "WEAK_PASS", "FAIL", "BASELINE"]
@@ -44,6 +46,7 @@ class Model(ModelSummary):
     gate: Rules
     suites: dict[str, int]
     """The version of each suite that the gate names."""
+    loops: dict[str, int]
     production: str | None
 
 
@@ -55,6 +58,9 @@ class Job(View):
     stage: str | None
     attempt: int
     pack: str | None
+    dataset: str | None
+    """The digest of what a rollouts job made."""
+    parent: str | None
     report: str | None
     verdict: Verdict | None
     promoted: bool
@@ -103,6 +109,8 @@ class Report(ReportSummary):
     production: str | None
     runtime: dict[str, str]
     checks: list[dict[str, Any]]
+    loops: dict[str, Roles]
+    """Each loop as it ran, with its other roles pinned."""
     holdout: dict[str, int]
     notes: list[str]
     next: dict[str, Any] | None
@@ -118,6 +126,20 @@ class Release(View):
     kind: Literal["promote", "rollback"]
     actor: str
     reason: str | None
+
+
+class Endpoint(View):
+    name: str
+    url: str
+    model: str
+    max_tokens: int
+    timeout_seconds: float
+
+
+class Loop(View):
+    name: str
+    version: int
+    roles: Roles
 
 
 class Webhook(View):

@@ -13,7 +13,7 @@ from packgate.api import views
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.paging import Page, Paging
 from packgate.errors import Invalid, NotFound
-from packgate.specs import Spec
+from packgate.spec import Spec
 from packgate.tables import Delivery, Webhook
 
 router = APIRouter(tags=["webhooks"])

@@ -66,10 +66,14 @@ def tell(seed: int) -> None:
     screen.how_to_look_around(home)
 
 
+def depot() -> bytes:
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript((HERE / "depot.sql").read_text())
+        return database.serialize()
+
+
 def _set_up(client: Client) -> None:
-    with closing(sqlite3.connect(":memory:")) as depot:
-        depot.executescript((HERE / "depot.sql").read_text())
-        databases = {"databases": ("depot.sqlite", depot.serialize())}
+    databases = {"databases": ("depot.sqlite", depot())}
     for name, files in (("sql", databases), ("python", {})):
         file = {"file": (HERE / f"{name}.jsonl").read_bytes()}
         suite = client.call("POST", "/suites", data={"name": name, "grader": name}, files=file | files)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 from packgate.errors import Invalid
-from packgate.graders import exact, json, number, python, script, sql, stdio
+from packgate.graders import exact, json, judge, number, python, script, sql, stdio, verdict
 from packgate.graders.grade import Grade
 from packgate.tasks import Assets, Task
 
@@ -26,6 +26,8 @@ GRADERS: dict[str, Grader] = {
     "sql": sql,
     "json": json,
     "script": script,
+    "verdict": verdict,
+    "judge": judge,
 }
 
 _LEAKED_END = re.compile(r"<\|(im_end|endoftext|end_of_text|eot_id|end)\|>|<end_of_turn>|(</s>|<eos>)\s*\Z")

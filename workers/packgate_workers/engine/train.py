@@ -1,14 +1,14 @@
 """LoRA training on completions, by cross-entropy or by KL from the frozen model's own distribution."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model
 from torch import Tensor
-from torch.nn.functional import nll_loss
+from torch.nn.functional import cross_entropy, nll_loss
 from transformers.pytorch_utils import Conv1D
 
 from packgate_workers.engine import EngineError, steering
@@ -74,31 +74,63 @@ class Trainer:
         layout = Packed(rows, self.model.runtime.device)
         steering.steer(self.adapted, lambda: self.model.logits(layout, [0]), directions)
 
-    def run(self, batches: Sequence[Sequence[Example]], learning_rate: float) -> Iterator[float]:
-        """One step per batch, at a rate that warms up and then falls in a line. Yields each loss."""
-        warm_up = math.ceil(len(batches) / 20)
-        for step, batch in enumerate(batches):
-            share = min((step + 1) / warm_up, (len(batches) - step) / (len(batches) - warm_up + 1))
-            self._optimizer.param_groups[0]["lr"] = learning_rate * share
-            self._optimizer.zero_grad()
-            loss = self.backward(batch)
-            norm = torch.nn.utils.clip_grad_norm_(self._parameters, 1.0)
-            if not math.isfinite(loss + norm.item()):
-                raise EngineError(f"The loss is not finite at step {step + 1}. Lower recipe.learning_rate.")
+    @torch.no_grad()
+    def prepare(self, examples: Sequence[Example]) -> None:
+        """Compute what never changes for rows that will come again.
+
+        It happens here, and not when a row first comes, so that a resumed run rounds as the first did.
+        """
+        needed = [
+            example for example in dict.fromkeys(examples) if example.divergence or self._shortcut.has_room
+        ]
+        for group in self.model.passes(needed, len):
+            self._set_goals(group, remember=True)
+
+    def step_if_finite(self, loss: float, learning_rate: float, max_grad_norm: float) -> bool:
+        norm = torch.nn.utils.clip_grad_norm_(self._parameters, max_grad_norm)
+        if finite := math.isfinite(loss + norm.item()):
+            self._optimizer.param_groups[0]["lr"] = learning_rate
             self._optimizer.step()
-            yield loss
+        self._optimizer.zero_grad()
+        return finite
+
+    def state(self) -> dict[str, Tensor]:
+        """A copy of the adapter's weights and the optimiser's moments."""
+        return {
+            f"{index}.{name}": tensor.detach().to("cpu", copy=True)
+            for index, weight in enumerate(self._parameters)
+            for name, tensor in {"weight": weight, **self._optimizer.state.get(weight, {})}.items()
+        }
+
+    @torch.no_grad()
+    def restore(self, state: dict[str, Tensor]) -> None:
+        self._optimizer.state.clear()
+        for key, tensor in state.items():
+            index, name = key.split(".")
+            weight = self._parameters[int(index)]
+            if name == "weight":
+                weight.copy_(tensor)
+            else:
+                self._optimizer.state[weight][name] = tensor.to(weight.device, copy=True)
 
     def backward(self, batch: Sequence[Example]) -> float:
         """Add the gradient of the batch's mean loss per token, in however many passes it takes."""
         if not all(example.completion for example in batch):
             raise EngineError("A training row has no token to learn.")
-        self._set_goals([example for example in batch if example.divergence and example not in self._goals])
+        unprepared = [example for example in batch if example.divergence and example not in self._goals]
+        for group in self.model.passes(unprepared, len):
+            self._set_goals(group)
         tokens, total = sum(len(example.completion) for example in batch), 0.0
         for group in self.model.passes([example for example in batch if example.weight or example.kl], len):
             loss = self._summed_loss(group) / tokens
             loss.backward()
             total += loss.item()
         return total
+
+    def mean_log_probabilities(self, group: list[Example]) -> list[Tensor]:
+        """Of each completion's tokens, in one pass."""
+        log_p = -cross_entropy(self._logits(group), self._labels(group), reduction="none")
+        return [own.mean() for own in _split(log_p, group)]
 
     @torch.no_grad()
     def margins(self, examples: Sequence[Example], decoder: Decoder) -> list[float]:
@@ -134,12 +166,12 @@ class Trainer:
         return loss
 
     @torch.no_grad()
-    def _set_goals(self, examples: list[Example]) -> None:
+    def _set_goals(self, group: list[Example], *, remember: bool = False) -> None:
         """With its adapter off the model is the frozen one, so there is no second copy of it."""
-        for group in self.model.passes(list(dict.fromkeys(examples)), len):
-            with self.adapted.disable_adapter():
-                logits = self._logits(group)
-            for example, frozen in zip(group, _split(logits, group), strict=True):
+        with self.adapted.disable_adapter():
+            logits = self._logits(group, remember=remember)
+        for example, frozen in zip(group, _split(logits, group), strict=True):
+            if example.divergence:
                 goal = frozen.softmax(-1)
                 if example.lead:
                     nudged = _nudged(frozen, self._labels([example]), example.lead).softmax(-1)
@@ -147,14 +179,13 @@ class Trainer:
                 shares, tokens = goal.topk(min(KEPT_TOKENS, goal.shape[1]))
                 self._goals[example] = (shares.clamp(min=1e-30).log(), tokens)
 
-    def _logits(self, group: list[Example]) -> Tensor:
+    def _logits(self, group: list[Example], *, remember: bool = False) -> Tensor:
         rows = [(*row.prompt, *row.completion[:-1]) for row in group]
         layout = Packed(rows, self.model.runtime.device)
         paths = zip(group, layout.paths, strict=True)
-        with self._shortcut.taken(rows, layout):
-            return self.model.logits(
-                layout, [at for row, path in paths for at in path[len(row.prompt) - 1 :]]
-            )
+        places = [at for row, path in paths for at in path[len(row.prompt) - 1 :]]
+        with (self._shortcut.remembering if remember else self._shortcut.taken)(rows, layout):
+            return self.model.logits(layout, places)
 
     def _labels(self, group: list[Example]) -> Tensor:
         tokens = [token for example in group for token in example.completion]

@@ -2,17 +2,20 @@
 
 import math
 import random
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 from statistics import median
 
-from packgate.specs import Recipe
+from packgate.recipes import Recipe
 from packgate.tables import Pack
-from packgate_workers import batches, evaluate
+from packgate_workers import batches, evaluate, long_run
 from packgate_workers.attempt import Attempt
 from packgate_workers.curriculum import Curriculum, Lesson
+from packgate_workers.engine import loop
+from packgate_workers.engine.loop import Schedule
 from packgate_workers.engine.train import Example, Trainer
+from packgate_workers.long_run import Trained
 
 # A lead, in logits, that survives the rounding of merged weights to half precision.
 SAFE_LEAD = 0.5
@@ -21,8 +24,7 @@ REPAIR_STEPS = 3
 FEW_FAILURES = 16
 
 
-def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) -> tuple[Path, Recipe]:
-    """The adapter's folder, and the recipe with what it left to the model's size filled in."""
+def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) -> Trained:
     model = attempt.take_model(base)
     rate = recipe.learning_rate or round(min(3e-3, 0.072 / math.sqrt(model.config.hidden_size)), 5)
     # A toy model has no language to build on, and its steps cost little.
@@ -42,39 +44,58 @@ def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) 
     spare = _flat(_by_suite(curriculum.of("spare"), 0, recipe.spare_kl, 0))
     spare_rows = batches.endless(spare, rng)
 
-    trainer = Trainer(model, rank=recipe.rank, alpha=recipe.alpha, layers=recipe.layers, seed=recipe.seed)
+    trainer = long_run.trainer_for(model, recipe)
     if recipe.steering:
         wrong = [Example(lesson.prompt, lesson.wrong) for lesson in curriculum.of("failure")]
         usual = _flat(anchors) + (spare or wrong)
         trainer.steer(rng.sample(usual, len(usual)), recipe.steering)
 
-    def run(what: str, steps: list[list[Example]], learning_rate: float) -> None:
-        steps = [step + list(islice(spare_rows, recipe.spare_per_step)) for step in steps]
-        for done, loss in enumerate(trainer.run(steps, learning_rate), 1):
-            attempt.progress(what, done, len(steps), loss=round(loss, 4))
+    def with_spare(steps: Iterable[list[Example]]) -> list[list[Example]]:
+        return [step + list(islice(spare_rows, recipe.spare_per_step)) for step in steps]
 
-    def weak(examples: list[Example]) -> list[Example]:
-        margins = trainer.margins(examples, evaluate.decoder(base))
-        return [example for example, margin in zip(examples, margins, strict=True) if margin < SAFE_LEAD]
+    planned = with_spare(batches.plan(failures, anchors, recipe, rng))
+    trainer.prepare([example for step in planned for example in step])
+    history = long_run.run(
+        attempt, trainer, planned, trainer.backward, recipe, [base.digest, curriculum.dataset.digest]
+    )
 
-    run("train", batches.plan(failures, anchors, recipe, rng), rate)
+    repaired = 0
+    if len(history.losses) == len(planned):  # else its time is up
+        for loose, mending in _repairs(trainer, base, _flat(anchors), _flat(failures), recipe, rng):
+            attempt.stage("repair", loose=loose, budget=recipe.repair_steps - repaired)
+            for done in loop.run(trainer, with_spare(mending), trainer.backward, Schedule(rate / 2)):
+                attempt.progress("repair", len(done.losses), len(mending))
+            repaired += len(mending)
 
-    few_failures = _flat(failures) if len(_flat(failures)) <= FEW_FAILURES else []
-    others = batches.endless(_flat(failures) + _flat(anchors), rng)
+    trainer.save(adapter := attempt.scratch / "adapter")
+    record = long_run.record(history, repair_steps=repaired)
+    return Trained(base, adapter, recipe, curriculum.dataset, curriculum.fingerprints, record)
+
+
+def _repairs(
+    trainer: Trainer,
+    base: Pack,
+    anchors: list[Example],
+    failures: list[Example],
+    recipe: Recipe,
+    rng: random.Random,
+) -> Iterator[tuple[int, list[list[Example]]]]:
+    """Rounds of steps, each with the number of rows that the trainer now holds too loosely."""
+    others = batches.endless(failures + anchors, rng)
     budget, urgency = recipe.repair_steps, 1
-    # The second half of the budget is for the anchors alone.
-    while budget and (loose := weak(_flat(anchors) + few_failures * (2 * budget > recipe.repair_steps))):
-        attempt.stage("repair", loose=len(loose), budget=budget)
+    while budget:
+        # The second half of the budget is for the anchors alone.
+        watched = anchors + failures * (len(failures) <= FEW_FAILURES and 2 * budget > recipe.repair_steps)
+        margins = trainer.margins(watched, evaluate.decoder(base))
+        if not (loose := [row for row, margin in zip(watched, margins, strict=True) if margin < SAFE_LEAD]):
+            return
         urgency = min(2 * urgency, 8)
         rows = batches.endless([replace(example, weight=urgency, kl=0) for example in loose], rng)
         count = min(budget, REPAIR_STEPS * urgency)
         # Each loose row comes at least three times, beside other rows that would else drift.
         per_step = min(len(loose), max(recipe.batch_size, math.ceil(3 * len(loose) / count)))
-        run("repair", [[*islice(rows, per_step), *islice(others, 2)] for _ in range(count)], rate / 2)
+        yield len(loose), [[*islice(rows, per_step), *islice(others, 2)] for _ in range(count)]
         budget -= count
-
-    trainer.save(attempt.scratch / "adapter")
-    return attempt.scratch / "adapter", recipe
 
 
 def _by_suite(lessons: list[Lesson], weight: float, kl: float, lead: float) -> dict[str, list[Example]]:

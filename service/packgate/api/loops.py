@@ -1,0 +1,72 @@
+"""Routes for endpoints and critic loops."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field, HttpUrl, field_validator
+
+from packgate import endpoints, gates, loops
+from packgate.api import views
+from packgate.api.access import Here, needs, require
+from packgate.api.paging import Page, Paging
+from packgate.errors import missing_is_invalid
+from packgate.spec import Name, Spec
+from packgate.tables import Endpoint, LoopVersion, Token
+
+router = APIRouter(tags=["endpoints and loops"])
+
+
+class EndpointRequest(Spec):
+    url: HttpUrl
+    """Up to, and without, /chat/completions."""
+    model: str = Field(min_length=1, max_length=1000)
+    key: str | None = Field(None, pattern=r"^[!-~]+$", max_length=4096)
+    """It is never shown again."""
+    max_tokens: int = Field(512, ge=1, le=100_000)
+    timeout_seconds: float = Field(120, gt=0, le=3600)
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_secret(cls, url: HttpUrl) -> HttpUrl:
+        if url.username or url.password or url.query:
+            raise ValueError("it is shown to readers, so it may have no password or query. Use `key`")
+        return url
+
+
+@router.put("/endpoints/{name}", dependencies=[needs("admin")])
+def put_endpoint(registry: Here, name: Name, request: EndpointRequest) -> views.Endpoint:
+    """Register an OpenAI-compatible server, or give it a new key."""
+    with registry.write() as session:
+        return views.Endpoint.model_validate(
+            endpoints.put(session, Endpoint(name=name, **request.model_dump(mode="json")))
+        )
+
+
+@router.get("/endpoints", dependencies=[needs("read")])
+def list_endpoints(paging: Paging) -> Page[views.Endpoint]:
+    return paging.of(Endpoint, views.Endpoint)
+
+
+@router.put("/loops/{name}")
+def put_loop(
+    registry: Here, name: Name, loop: loops.Loop, token: Annotated[Token, needs("submit")]
+) -> views.Loop:
+    """A loop that a gate names needs `admin`, and gives that gate its next version."""
+    with registry.write() as session, missing_is_invalid():
+        if naming := gates.naming(session, loop=name):
+            require(token, "admin")
+        stored = loops.put(session, name, loop)
+        gates.renew(session, registry.store, naming, token.name)
+        return views.Loop.model_validate(stored)
+
+
+@router.get("/loops", dependencies=[needs("read")])
+def list_loops(paging: Paging, name: str | None = None) -> Page[views.Loop]:
+    """Every version of every loop."""
+    return paging.of(LoopVersion, views.Loop, name=name)
+
+
+@router.get("/loops/{name}", dependencies=[needs("read")])
+def get_loop(registry: Here, name: str) -> views.Loop:
+    with registry.read() as session:
+        return views.Loop.model_validate(loops.get(session, name))

@@ -1,0 +1,138 @@
+"""Critic loops: who plans, criticises and fixes, and what each is asked."""
+
+from string import Template
+from typing import Self
+
+from pydantic import Field, model_validator
+from sqlmodel import Session, col, select
+
+from packgate import datasets, endpoints, packs
+from packgate.errors import Invalid, NotFound
+from packgate.spec import Name, Spec
+from packgate.tables import LoopVersion
+from packgate.tasks import Task
+
+_CONCLUDE = 'Be brief, and end with "Conclude: correct." or "Conclude: incorrect.".'
+CRITIC_TEMPLATES = {
+    "select": f"$task\n\nQuery:\n$answer\n\nDoes it select what the question asks for? {_CONCLUDE}",
+    "conditions": f"$task\n\nQuery:\n$answer\n\nDo its joins and conditions keep the right rows? {_CONCLUDE}",
+}
+ANY_CRITIC_TEMPLATE = f"$task\n\nAnswer:\n$answer\n\nIs this answer right? {_CONCLUDE}"
+FIXER_TEMPLATE = (
+    "$task\n\nA first answer:\n$answer\n\nCritiques of it:\n$critiques\n\n"
+    "Write the answer again, corrected where the critiques are right."
+)
+
+
+class Role(Spec):
+    pack: str | None = Field(None, max_length=200)
+    model: Name | None = None
+    """That model's production, as it is when a job starts."""
+    endpoint: Name | None = None
+    answers: Name | None = None
+    """For the planner: a dataset of `id` and `output`."""
+    template: str | None = Field(None, min_length=1, max_length=20_000)
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if sum(source is not None for source in (self.pack, self.model, self.endpoint, self.answers)) != 1:
+            raise ValueError("a role needs one of `pack`, `model`, `endpoint` and `answers`")
+        return self
+
+
+class Loop(Spec):
+    planner: Role
+    critics: dict[Name, Role] = Field(min_length=1, max_length=8)
+    fixer: Role
+    skip_fixer_if_it_runs: bool = False
+
+    @model_validator(mode="after")
+    def _roles_fit(self) -> Self:
+        self.critics = dict(sorted(self.critics.items()))  # stored JSON may not keep an order
+        given = [(self.planner, {"task"}), (self.fixer, {"task", "answer", "critiques"})]
+        for role, known in given + [(critic, {"task", "answer"}) for critic in self.critics.values()]:
+            if role.answers and role is not self.planner:
+                raise ValueError("only the planner can be a file of answers")
+            if unknown := set(Template(role.template or "").get_identifiers()) - known:
+                raise ValueError(
+                    f"a template has ${unknown.pop()}, and its role knows ${', $'.join(sorted(known))}"
+                )
+        if self.fixer.template and "critiques" not in Template(self.fixer.template).get_identifiers():
+            raise ValueError("the fixer's template must show it the $critiques")
+        return self
+
+    def critic_of(self, model: str) -> str:
+        names = [name for name, role in self.critics.items() if role.model == model]
+        if len(names) != 1:
+            raise Invalid(f"The loop must have exactly one critic whose `model` is {model!r}.")
+        return names[0]
+
+
+def latest(session: Session, name: str) -> LoopVersion | None:
+    return session.exec(
+        select(LoopVersion).filter_by(name=name).order_by(col(LoopVersion.version).desc())
+    ).first()
+
+
+def get(session: Session, name: str, version: int | None = None) -> LoopVersion:
+    exact = select(LoopVersion).filter_by(name=name, version=version)
+    if not (stored := session.exec(exact).first() if version else latest(session, name)):
+        raise NotFound(f"There is no loop {name!r}.")
+    return stored
+
+
+def put(session: Session, name: str, loop: Loop) -> LoopVersion:
+    for role in (loop.planner, loop.fixer, *loop.critics.values()):
+        if role.pack:
+            packs.get(session, role.pack)
+        if role.endpoint:
+            endpoints.get(session, role.endpoint)
+        if role.answers:
+            dataset = datasets.get(session, role.answers)
+            if dataset.stats.get("shape") != "answers":
+                raise Invalid(f"planner.answers: the rows of {dataset.name!r} are not `id` and `output`.")
+            role.answers = dataset.digest
+    old, roles = latest(session, name), loop.model_dump(exclude_none=True)
+    if old and old.roles == roles:
+        return old
+    session.add(new := LoopVersion(name=name, version=old.version + 1 if old else 1, roles=roles))
+    return new
+
+
+def pinned(session: Session, stored: LoopVersion, critic_model: str) -> Loop:
+    """With each other model's production named as a pack, so that it cannot change under a job."""
+    loop = Loop.model_validate(stored.roles)
+    trained = loop.critics[loop.critic_of(critic_model)]
+    for role in (loop.planner, loop.fixer, *loop.critics.values()):
+        if role.model and role is not trained:
+            role.pack, role.model = packs.base_for(session, role.model, None).id, None
+    return loop
+
+
+def planner_task(role: Role, task: Task) -> Task:
+    return _asking(role.template, task, task.start) if role.template else task
+
+
+def critic_task(name: str, role: Role, task: Task, plan: str) -> Task:
+    return _asking(
+        role.template or CRITIC_TEMPLATES.get(name, ANY_CRITIC_TEMPLATE), task, "", answer=_whole(task, plan)
+    )
+
+
+def fixer_task(role: Role, task: Task, plan: str, critiques: list[str]) -> Task:
+    said = "\n\n".join(critique.strip() for critique in critiques)
+    return _asking(
+        role.template or FIXER_TEMPLATE, task, task.start, answer=_whole(task, plan), critiques=said
+    )
+
+
+def _whole(task: Task, output: str) -> str:
+    written = task.start if task.open_code is None else task.open_code
+    return (output if written.strip() in output else written + output).strip()
+
+
+def _asking(template: str, task: Task, start: str, **values: str) -> Task:
+    """Values are put in once, so a $ in a task or an answer stays text."""
+    question = "\n\n".join(message["content"] for message in (task.chat[:-1] if task.start else task.chat))
+    chat = [{"role": "user", "content": Template(template).safe_substitute(task=question, **values)}]
+    return Task.model_validate({"messages": chat + [{"role": "assistant", "content": start}] * bool(start)})
