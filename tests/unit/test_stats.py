@@ -1,4 +1,5 @@
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -47,6 +48,18 @@ def test_a_pack_that_is_no_better_ships_at_most_once_in_forty(tasks, margin):
                 break
         rates = [win_rate, loss_rate, max(0, 1 - win_rate - loss_rate)]
         assert not ships or multinomial.pmf(ships, tasks, rates).sum() <= 0.025
+
+
+@pytest.mark.parametrize("tasks", [5, 10, 20, 52, 200, 1500])
+def test_in_a_simulation_equal_packs_ship_at_most_once_in_forty(tasks):
+    production, candidate = np.random.default_rng(tasks).random((2, 1000, tasks)) < 0.5
+    outcomes = Counter(zip((candidate > production).sum(1), (candidate < production).sum(1), strict=True))
+    shipped = [
+        n
+        for (won, lost), n in outcomes.items()
+        if won > lost and compare(won, lost, tasks, 0.01).verdict == "SHIP"
+    ]
+    assert sum(shipped) <= 25
 
 
 def test_tasks_of_one_group_are_one_piece_of_evidence():

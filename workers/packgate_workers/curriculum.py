@@ -200,16 +200,10 @@ def _reference_passes(attempt: Attempt, base: Pack, asked: Question) -> bool:
 
 
 def _row(lesson: Lesson) -> dict[str, Any]:
-    task = lesson.task
-    tools = {"tools": task.tools} if task.tools else {}
-    return {
-        "suite": lesson.suite,
-        "kind": lesson.kind,
-        "id": task.id or None,
-        "messages": task.chat,
-        "reference": lesson.text,
-        **tools,
+    asked = lesson.task.model_dump(include={"id", "tools"}, exclude_defaults=True) | {
+        "messages": lesson.task.chat
     }
+    return asked | {"suite": lesson.suite, "kind": lesson.kind, "reference": lesson.text}
 
 
 def _stats(lessons: list[Lesson]) -> dict[str, Any]:
