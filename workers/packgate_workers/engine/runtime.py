@@ -49,9 +49,9 @@ def library_versions() -> dict[str, str]:
 def _is_native(device: str, dtype: str) -> bool:
     if dtype == "bfloat16":
         if device == "cuda":
-            return torch.cuda.is_bf16_supported(including_emulation=False)
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
         if device == "mps":
-            return bool(torch.backends.mps.is_macos_or_newer(14, 0))
+            return torch.backends.mps.is_macos_or_newer(14, 0)
         # Without these instructions torch emulates bf16, up to 70 times slower than fp32.
         return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
     return dtype == "float16" and device != "cpu"
