@@ -9,7 +9,7 @@ from tiny import jsonl, tasks
 
 def test_the_readmes_first_surgery_runs_as_written(knowing, import_root, tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "README.md").read_text(), re.S)
-    script = "\n".join(block for block in blocks if "api /" in block)
+    script = "\n".join(block for block in blocks if "api /" in block or "send /" in block)
     (tmp_path / "tasks.jsonl").write_bytes(jsonl(tasks(range(22), [50, 51])))
     home = tmp_path / "home"
     with local_server(home, import_roots=import_root) as (client, _):

@@ -1,4 +1,7 @@
+import os
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -154,6 +157,23 @@ def test_jobs_outlive_the_server_and_its_broker(line_on, knowing, import_root, t
         job = client.wait(job["id"])
         assert (job["status"], job["attempt"]) == ("failed", 2)
         assert "PACKGATE_JOB_HOURS" in job["error"]
+
+
+def test_a_separate_worker_takes_jobs_and_names_a_model_that_it_cannot_find(line_on, tmp_path):
+    settings = {"PACKGATE_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    with (
+        local_server(tmp_path, "--no-worker") as (client, _),
+        subprocess.Popen([sys.executable, "-m", "packgate", "worker"], env=os.environ | settings) as worker,
+    ):
+        try:
+            line = line_on(client)
+            line.upload(tasks([1]))
+            line.gate()
+            job = line.imported("nobody/nothing")
+        finally:
+            worker.terminate()
+    assert (job["status"], job["attempt"], worker.returncode) == ("failed", 1, 0)
+    assert "no model 'nobody/nothing'" in job["error"]
 
 
 def test_a_damaged_store_is_a_fault_and_never_a_verdict(line, served, knowing):

@@ -141,7 +141,10 @@ def _downloaded(source: str) -> dict[str, Path]:
 
     candidates = (sources.WEIGHTS, sources.INDEX, sources.ADAPTER[1])
     if not fetch("config.json") and not fetch(sources.ADAPTER[0]):
-        raise Invalid(f"source: the Hub has no model {source!r}, or this worker may not read it.")
+        raise Invalid(
+            f"source: the Hub has no model {source!r}, or this worker may not read it. "
+            "A folder needs an absolute path."
+        )
     name, path = next(((name, path) for name in candidates if (path := fetch(name))), ("", None))
     if path is None:
         raise Invalid(

@@ -2,26 +2,18 @@
 
 import math
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from statistics import median
 
 from packgate.recipes import Recipe
 from packgate.tables import Pack
-from packgate_workers import batches, evaluate, long_run
+from packgate_workers import batches, evaluate, long_run, repair
 from packgate_workers.attempt import Attempt
 from packgate_workers.curriculum import Curriculum, Lesson
-from packgate_workers.engine import loop
-from packgate_workers.engine.loop import Schedule
-from packgate_workers.engine.train import Example, Trainer
+from packgate_workers.engine.train import Example
 from packgate_workers.long_run import Trained
-
-# A lead, in logits, that survives the rounding of merged weights to half precision.
-SAFE_LEAD = 0.5
-REPAIR_STEPS = 3
-# Checking this few failures is cheap, so repair sees to them too.
-FEW_FAILURES = 16
 
 
 def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) -> Trained:
@@ -61,41 +53,12 @@ def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) 
 
     repaired = 0
     if len(history.losses) == len(planned):  # else its time is up
-        for loose, mending in _repairs(trainer, base, _flat(anchors), _flat(failures), recipe, rng):
-            attempt.stage("repair", loose=loose, budget=recipe.repair_steps - repaired)
-            for done in loop.run(trainer, with_spare(mending), trainer.backward, Schedule(rate / 2)):
-                attempt.progress("repair", len(done.losses), len(mending))
-            repaired += len(mending)
+        decoder = evaluate.decoder(base)
+        repaired = repair.run(attempt, trainer, decoder, _flat(anchors), _flat(failures), recipe, with_spare)
 
     trainer.save(adapter := attempt.scratch / "adapter")
     record = long_run.record(history, repair_steps=repaired)
     return Trained(base, adapter, recipe, curriculum.dataset, curriculum.fingerprints, record)
-
-
-def _repairs(
-    trainer: Trainer,
-    base: Pack,
-    anchors: list[Example],
-    failures: list[Example],
-    recipe: Recipe,
-    rng: random.Random,
-) -> Iterator[tuple[int, list[list[Example]]]]:
-    """Rounds of steps, each with the number of rows that the trainer now holds too loosely."""
-    others = batches.endless(failures + anchors, rng)
-    budget, urgency = recipe.repair_steps, 1
-    while budget:
-        # The second half of the budget is for the anchors alone.
-        watched = anchors + failures * (len(failures) <= FEW_FAILURES and 2 * budget > recipe.repair_steps)
-        margins = trainer.margins(watched, evaluate.decoder(base))
-        if not (loose := [row for row, margin in zip(watched, margins, strict=True) if margin < SAFE_LEAD]):
-            return
-        urgency = min(2 * urgency, 8)
-        rows = batches.endless([replace(example, weight=urgency, kl=0) for example in loose], rng)
-        count = min(budget, REPAIR_STEPS * urgency)
-        # Each loose row comes at least three times, beside other rows that would else drift.
-        per_step = min(len(loose), max(recipe.batch_size, math.ceil(3 * len(loose) / count)))
-        yield len(loose), [[*islice(rows, per_step), *islice(others, 2)] for _ in range(count)]
-        budget -= count
 
 
 def _by_suite(lessons: list[Lesson], weight: float, kl: float, lead: float) -> dict[str, list[Example]]:
