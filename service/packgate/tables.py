@@ -88,7 +88,7 @@ class LoopVersion(Listed, table=True):
 
 
 class Model(Listed, table=True):
-    """Production is the pack of release number `release`. Writers lock this row."""
+    """Production is the pack of release number `release`."""
 
     name: str = Field(unique=True)
     gate_version: int = 0
