@@ -11,3 +11,8 @@ def canonical(value: Any) -> bytes:
 
 def digest(value: Any) -> str:
     return hashlib.sha256(canonical(value)).hexdigest()
+
+
+def in_share(value: Any, share: float) -> bool:
+    """True for about that share of all values, and always for the same ones."""
+    return int(digest(value)[:8], 16) < share * 16**8

@@ -33,10 +33,13 @@ def get(session: Session, id: str) -> Job:
     return job
 
 
+def all_unfinished(session: Session) -> list[Job]:
+    return list(session.exec(select(Job).where(col(Job.status).in_(UNFINISHED)).order_by(col(Job.seq))))
+
+
 def next_to_run(session: Session) -> Job | None:
     """The oldest queued job that need not wait for its chunks, or for its model's surgery or audit."""
-    query = select(Job).where(col(Job.status).in_(UNFINISHED)).order_by(col(Job.seq))
-    unfinished = session.exec(query).all()
+    unfinished = all_unfinished(session)
     in_surgery = {job.model for job in unfinished if (job.kind, job.status) == ("surgery", "running")}
     in_audit = {job.model for job in unfinished if job.kind == "audit"}
     waiting = dict.fromkeys(MAKING_A_PACK, in_audit) | {"surgery": in_surgery | in_audit}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from packgate.hashing import digest
+from packgate.hashing import in_share
 from packgate.requests import RolloutRequest
 from packgate.tasks import Task
 
@@ -42,7 +42,7 @@ def preference_rows(
         ):
             sides[good].append(rollout.critique)
         # Salted, since the suite's own split went by the same text.
-        is_test = int(digest(["pairs", task.group or task.fingerprint])[:8], 16) < request.test_share * 16**8
+        is_test = in_share(["pairs", task.group or task.fingerprint], request.test_share)
         if sides[True] and sides[False]:
             row = {
                 "id": task.id,

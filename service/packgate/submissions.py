@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session
 
 from packgate import datasets, gates, jobs, loops, packs, results, sources, suites
 from packgate.errors import Invalid, missing_is_invalid
 from packgate.registry import Registry
 from packgate.requests import ImportRequest, RolloutRequest, SurgeryRequest, TrainingRequest
 from packgate.suites import Opened
-from packgate.tables import UNFINISHED, Job, Pack
+from packgate.tables import Job, Pack
 
 MAX_CHUNKS = 1000
 
@@ -37,11 +37,9 @@ def checked_surgery(registry: Registry, session: Session, request: SurgeryReques
     if spare:
         datasets.prompts(registry.store, spare)
     # A job ahead of this one may change production, and another base has anchors to learn.
-    ahead = session.exec(
-        select(Job.id)
-        .filter_by(model=request.model)
-        .where(col(Job.status).in_(UNFINISHED), col(Job.kind).in_(jobs.MAKING_A_PACK))
-    ).first()
+    ahead = any(
+        job.model == request.model and job.kind in jobs.MAKING_A_PACK for job in jobs.all_unfinished(session)
+    )
     if (production is None or base.id == production.id) and not ahead:
         _require_something_to_fix(session, base, named)
     return request.model_dump() | {"spare": spare.digest if spare else None}

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from packgate import published
 from packgate.errors import Invalid, describe
 from packgate.graders import Grader
-from packgate.hashing import digest
+from packgate.hashing import in_share
 from packgate.rows import Row, read_rows
 from packgate.tasks import Assets, Split, Task
 
@@ -80,4 +80,4 @@ def next_version(old: Sequence[Task], new: Sequence[Task], holdout: float, *, ap
 
 
 def _drawn(task: Task, holdout: float) -> Split:
-    return "holdout" if int(digest(task.group or task.fingerprint)[:8], 16) < holdout * 16**8 else "train"
+    return "holdout" if in_share(task.group or task.fingerprint, holdout) else "train"

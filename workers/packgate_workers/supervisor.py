@@ -11,11 +11,9 @@ import time
 from contextlib import suppress
 from multiprocessing import Pipe
 
-from sqlmodel import col, select
-
 from packgate import jobs
 from packgate.registry import Registry
-from packgate.tables import UNFINISHED, Job
+from packgate.tables import Job
 
 WATCH_SECONDS = 0.25
 
@@ -54,7 +52,7 @@ class Supervisor:
         """Remove the scratch folders of attempts and jobs that are over, a dead worker's too."""
         folders = list(self._settings.scratch.glob("*"))
         with self._registry.read() as session:
-            unfinished = session.exec(select(Job).where(col(Job.status).in_(UNFINISHED))).all()
+            unfinished = jobs.all_unfinished(session)
         in_use = {job.id for job in unfinished} | {
             jobs.attempt_name(job) for job in unfinished if job.status == "running"
         }
