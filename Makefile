@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PARTS ?= $(CURDIR)/.parts
+CLUSTER := PATH="$(PARTS)/bin:$$PATH" $(BIN)/pytest --cluster
 
-.PHONY: install demo test lint openapi constraints
+.PHONY: install demo test test-cluster faults lint openapi constraints
 
 install: .venv/installed
 
@@ -15,6 +17,16 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2
+
+# The API and acceptance tests again, and a short fault run, on PostgreSQL, Redis and S3.
+test-cluster: install $(PARTS)/bin/weed
+	$(CLUSTER) --numprocesses 2 tests/cluster tests/acceptance tests/api
+
+faults: install $(PARTS)/bin/weed
+	$(CLUSTER) --capture no --kills 200 tests/cluster/test_faults.py
+
+$(PARTS)/bin/weed:
+	micromamba create --yes --quiet --prefix $(PARTS) --channel conda-forge postgresql redis-server seaweedfs
 
 lint: install
 	$(BIN)/ruff check .

@@ -4,10 +4,61 @@ info:
   summary: A gated model registry.
   version: 0.1.0
 paths:
+  /packs/production:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Production
+      description: With `wait`, it answers when the alias is no longer what If-None-Match, or its own first look,
+        saw.
+      operationId: get_production
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        required: false
+        schema:
+          type: string
+          default: default
+          title: Model
+      - name: wait
+        in: query
+        required: false
+        schema:
+          type: number
+          maximum: 300
+          minimum: 0
+          default: 0
+          title: Wait
+      - name: if-none-match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: If-None-Match
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Production'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '304':
+          description: The alias has not moved
   /healthz:
     get:
       tags:
-      - health
+      - operations
       summary: Health
       operationId: health
       responses:
@@ -29,8 +80,9 @@ paths:
   /readyz:
     get:
       tags:
-      - health
+      - operations
       summary: Readiness
+      description: Ready while the database answers. Reading production and rolling back need no other part.
       operationId: readiness
       responses:
         '200':
@@ -48,10 +100,106 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '500':
-          description: Internal Server Error
+        '503':
+          description: Service Unavailable
           content:
             application/json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /metrics:
+    get:
+      tags:
+      - operations
+      summary: Get Metrics
+      operationId: get_metrics
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - HTTPBearer:
+        - read
+  /workers:
+    get:
+      tags:
+      - operations
+      summary: List Workers
+      description: Those that are alive.
+      operationId: list_workers
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Worker_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - HTTPBearer:
+        - read
+  /changes:
+    get:
+      tags:
+      - operations
+      summary: List Changes
+      description: Who changed a gate, the alias, a token, a webhook, an endpoint or a pin, and when gc ran.
+      operationId: list_changes
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: subject
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Subject
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Change_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
   /suites:
@@ -118,7 +266,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -212,12 +360,18 @@ paths:
       responses:
         '200':
           description: Successful Response
+          content:
+            application/jsonl: {}
         4XX:
           description: A problem
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/jsonl: {}
+          description: A range
   /datasets:
     post:
       tags:
@@ -272,7 +426,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -347,12 +501,18 @@ paths:
       responses:
         '200':
           description: Successful Response
+          content:
+            application/jsonl: {}
         4XX:
           description: A problem
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/jsonl: {}
+          description: A range
   /models/{name}:
     put:
       tags:
@@ -435,7 +595,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -515,7 +675,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -632,7 +792,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -657,6 +817,65 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /files/missing:
+    post:
+      tags:
+      - files
+      summary: Find Missing Files
+      description: Which of these the store lacks.
+      operationId: find_missing_files
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Hashes'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Missing'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - HTTPBearer:
+        - submit
+  /files/{sha256}:
+    put:
+      tags:
+      - files
+      summary: Upload File
+      description: The body is the file. It is stored only if it has this hash.
+      operationId: upload_file
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: sha256
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[0-9a-f]{64}$
+          title: Sha256
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        content:
+          application/octet-stream: {}
   /packs:
     post:
       tags:
@@ -720,7 +939,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -975,7 +1194,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -1092,65 +1311,14 @@ paths:
         schema:
           type: integer
           minimum: 0
-          exclusiveMaximum: 9223372036854775808
+          exclusiveMaximum: 2147483648
           default: 0
           title: Last-Event-Id
       responses:
         '200':
           description: Successful Response
           content:
-            text/event-stream:
-              schema:
-                type: string
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /packs/production:
-    get:
-      tags:
-      - packs and releases
-      summary: Get Production
-      description: With `wait`, it answers when the alias is no longer what If-None-Match, or its own first look,
-        saw.
-      operationId: get_production
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: model
-        in: query
-        required: false
-        schema:
-          type: string
-          default: default
-          title: Model
-      - name: wait
-        in: query
-        required: false
-        schema:
-          type: number
-          maximum: 300
-          minimum: 0
-          default: 0
-          title: Wait
-      - name: if-none-match
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: If-None-Match
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Production'
+            text/event-stream: {}
         4XX:
           description: A problem
           content:
@@ -1266,7 +1434,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -1380,12 +1548,18 @@ paths:
       responses:
         '200':
           description: Successful Response
+          content:
+            application/json: {}
         4XX:
           description: A problem
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/json: {}
+          description: A range
   /reports:
     get:
       tags:
@@ -1419,7 +1593,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -1498,12 +1672,18 @@ paths:
       responses:
         '200':
           description: Successful Response
+          content:
+            application/octet-stream: {}
         4XX:
           description: A problem
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/octet-stream: {}
+          description: A range
   /packs/{id}/adapter/{path}:
     get:
       tags:
@@ -1529,6 +1709,70 @@ paths:
       responses:
         '200':
           description: Successful Response
+          content:
+            application/octet-stream: {}
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/octet-stream: {}
+          description: A range
+  /packs/{id}/pin:
+    put:
+      tags:
+      - packs and releases
+      summary: Pin Pack
+      description: '`packgate gc` keeps a pinned pack''s weights.'
+      operationId: pin_pack
+      security:
+      - HTTPBearer:
+        - release
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pack'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - packs and releases
+      summary: Unpin Pack
+      operationId: unpin_pack
+      security:
+      - HTTPBearer:
+        - release
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pack'
         4XX:
           description: A problem
           content:
@@ -1589,7 +1833,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -1608,6 +1852,52 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_Webhook_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /webhooks/{id}/rotate:
+    post:
+      tags:
+      - webhooks
+      summary: Rotate Secret
+      operationId: rotate_secret
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/RotateRequest'
+              - type: 'null'
+              title: Request
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewWebhook'
         4XX:
           description: A problem
           content:
@@ -1637,7 +1927,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -1656,6 +1946,51 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_Delivery_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /webhooks/{id}/deliveries/{event}/redeliver:
+    post:
+      tags:
+      - webhooks
+      summary: Redeliver
+      description: Send the event now, whether or not it has arrived before.
+      operationId: redeliver
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: event
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Event
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Delivery'
         4XX:
           description: A problem
           content:
@@ -1741,7 +2076,7 @@ paths:
           anyOf:
           - type: integer
             minimum: 0
-            exclusiveMaximum: 9223372036854775808
+            exclusiveMaximum: 2147483648
           - type: 'null'
           title: Cursor
       - name: limit
@@ -1824,6 +2159,33 @@ components:
       - suite
       - type
       title: Anchors
+    Change:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        actor:
+          type: string
+          title: Actor
+        action:
+          type: string
+          title: Action
+        subject:
+          type: string
+          title: Subject
+        detail:
+          additionalProperties: true
+          type: object
+          title: Detail
+      type: object
+      required:
+      - created_at
+      - actor
+      - action
+      - subject
+      - detail
+      title: Change
     Compare:
       properties:
         suite:
@@ -2152,6 +2514,20 @@ components:
       - suite
       - type
       title: Floor
+    Hashes:
+      properties:
+        sha256:
+          items:
+            type: string
+            pattern: ^[0-9a-f]{64}$
+          type: array
+          maxItems: 1000
+          title: Sha256
+      additionalProperties: false
+      type: object
+      required:
+      - sha256
+      title: Hashes
     ImportRequest:
       properties:
         model:
@@ -2172,12 +2548,14 @@ components:
           title: Promote
           default: true
         source:
-          type: string
-          maxLength: 1000
-          minLength: 1
-          pattern: ^[^\x00]*$
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - $ref: '#/components/schemas/Upload'
           title: Source
-          description: A Hugging Face id, or the absolute path of a folder under PACKGATE_IMPORT_ROOTS.
+          description: A Hugging Face id, the absolute path of a folder under PACKGATE_IMPORT_ROOTS, or an upload.
         decoding:
           $ref: '#/components/schemas/Decoding'
           default:
@@ -2221,6 +2599,11 @@ components:
         attempt:
           type: integer
           title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
         pack:
           anyOf:
           - type: string
@@ -2327,6 +2710,17 @@ components:
       - critics
       - fixer
       title: Loop
+    Missing:
+      properties:
+        missing:
+          items:
+            type: string
+          type: array
+          title: Missing
+      type: object
+      required:
+      - missing
+      title: Missing
     Model:
       properties:
         created_at:
@@ -2539,6 +2933,16 @@ components:
         job:
           type: string
           title: Job
+        pinned:
+          type: boolean
+          title: Pinned
+        collected_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Collected At
+          description: When `packgate gc` removed its weights.
       type: object
       required:
       - created_at
@@ -2555,7 +2959,26 @@ components:
       - dataset
       - versions
       - job
+      - pinned
+      - collected_at
       title: Pack
+    Page_Change_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Change'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Change]
     Page_Dataset_:
       properties:
         items:
@@ -2760,6 +3183,23 @@ components:
       - items
       - next
       title: Page[Webhook]
+    Page_Worker_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Worker'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Worker]
     Problem:
       properties:
         type:
@@ -2841,6 +3281,16 @@ components:
         job:
           type: string
           title: Job
+        pinned:
+          type: boolean
+          title: Pinned
+        collected_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Collected At
+          description: When `packgate gc` removed its weights.
         release:
           type: integer
           title: Release
@@ -2860,6 +3310,8 @@ components:
       - dataset
       - versions
       - job
+      - pinned
+      - collected_at
       - release
       title: Production
     PromoteRequest:
@@ -3416,6 +3868,18 @@ components:
       - loop
       - suite
       title: RolloutRequest
+    RotateRequest:
+      properties:
+        overlap_hours:
+          type: number
+          maximum: 720.0
+          minimum: 0.0
+          title: Overlap Hours
+          description: For this long, deliveries carry the old secret's signature too.
+          default: 24
+      additionalProperties: false
+      type: object
+      title: RotateRequest
     Rules:
       properties:
         accept:
@@ -3843,6 +4307,33 @@ components:
       - dataset
       - method
       title: TrainingRequest
+    Upload:
+      properties:
+        name:
+          type: string
+          maxLength: 1000
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Name
+          description: Where it came from, by which an adapter can later name it as its base.
+        files:
+          patternProperties:
+            ^[^\x00]*$:
+              type: string
+              pattern: ^[0-9a-f]{64}$
+          propertyNames:
+            maxLength: 1000
+            minLength: 1
+          type: object
+          maxProperties: 1000
+          title: Files
+          description: By their paths in the folder. Each was sent to PUT /files/{sha256}.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - files
+      title: Upload
     Webhook:
       properties:
         created_at:
@@ -3900,6 +4391,41 @@ components:
       required:
       - url
       title: WebhookRequest
+    Worker:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        host:
+          type: string
+          title: Host
+        pid:
+          type: integer
+          title: Pid
+        device:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Device
+        jobs:
+          items:
+            type: string
+          type: array
+          title: Jobs
+          description: Those that it is running.
+      type: object
+      required:
+      - created_at
+      - id
+      - host
+      - pid
+      - device
+      - jobs
+      title: Worker
     packgate__api__views__Loop:
       properties:
         created_at:

@@ -16,8 +16,9 @@ from typing import Any
 
 import psutil
 
-from packgate.client import Client, local_server
+from packgate.client import Client
 from packgate.demo.story import DECODING, MODEL
+from packgate.local import local_server
 
 RESULTS = Path(__file__).parent / "results" / "ladder"
 

@@ -25,9 +25,10 @@ from pathlib import Path
 from typing import Any
 
 from packgate import loops
-from packgate.client import Client, local_server
+from packgate.client import Client
 from packgate.demo.story import MODEL, depot
 from packgate.graders.verdict import conclusion
+from packgate.local import local_server
 from packgate.tasks import Task
 
 # A question, its conditions, conditions with a mistake, and the column at fault.

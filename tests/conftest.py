@@ -7,13 +7,43 @@ import pytest
 
 # Tiny models are slower on several threads, and the workers that tests start inherit this.
 os.environ["OMP_NUM_THREADS"] = "1"
-for name in [name for name in os.environ if name.startswith("PACKGATE_") and name != "PACKGATE_TEST_DATA"]:
+for name in [
+    name for name in os.environ if name.startswith(("PACKGATE_", "AWS_")) and name != "PACKGATE_TEST_DATA"
+]:
     del os.environ[name]
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="Use PostgreSQL, Redis and S3, on loopback.")
+    parser.addoption("--kills", type=int, default=12, help="How many the fault run makes.")
+    parser.addoption("--requests", type=int, default=12, help="How many Schemathesis sends to each route.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path.name == "cluster" and not config.getoption("cluster")) or None
+
+
+@pytest.fixture(scope="session")
+def parts(request):
+    if not request.config.getoption("cluster"):
+        yield {}
+        return
+    from parts import running
+
+    with running() as found:
+        os.environ.update(found["store_url"].environment)
+        yield found
+
+
+@pytest.fixture(scope="session")
+def fresh(parts):
+    """The settings of an empty installation."""
+    return lambda: {setting: part.fresh() for setting, part in parts.items()}
 
 
 @pytest.fixture(scope="session")

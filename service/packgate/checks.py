@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from packgate.spec import Name, Spec
 
+Verdict = Literal["SHIP", "WEAK_PASS", "FAIL", "BASELINE"]
+
 
 class SuiteCheck(Spec):
     suite: Name

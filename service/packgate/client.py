@@ -1,19 +1,12 @@
 """A small client for the API, and a server to point it at. The demo and the benchmarks use them."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import httpx
 
 from packgate.errors import PackgateError
-from packgate.tokens import ADMIN_FILE
 
 
 class Client:
@@ -41,26 +34,3 @@ class Client:
         for _ in self.events(job):
             pass
         return self.get(f"/jobs/{job}")
-
-
-@contextmanager
-def local_server(
-    home: Path, *options: str, **settings: str
-) -> Iterator[tuple[Client, subprocess.Popen[str]]]:
-    """Run `packgate serve` on a free port."""
-    environment = os.environ | {
-        f"PACKGATE_{name.upper()}": str(value) for name, value in (settings | {"home": home}).items()
-    }
-    command = [sys.executable, "-P", "-m", "packgate", "serve", "--port", "0", *options]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            if not (greeting := server.stdout.readline()):
-                raise PackgateError("packgate serve did not start.")
-            client = Client(greeting.split()[-1], (home / ADMIN_FILE).read_text())
-            try:
-                yield client, server
-            finally:
-                client.http.close()
-        finally:
-            server.send_signal(signal.SIGINT)

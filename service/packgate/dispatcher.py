@@ -1,18 +1,18 @@
-"""The API process's background thread: it wakes workers, takes jobs from dead ones, and sends webhooks."""
+"""An API process's background threads: they wake workers, take jobs from dead ones, and send webhooks."""
 
-import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from packgate import broker, jobs, webhooks
+import structlog
+
+from packgate import broker, jobs, webhooks, workers
 from packgate.registry import Registry
 
-TICK_SECONDS = 0.1
-REPUBLISH_SECONDS = 10
+REPUBLISH_SECONDS = 1
 
-log = logging.getLogger(__name__)
+log = structlog.get_logger(__name__)
 
 
 class Dispatcher:
@@ -22,27 +22,43 @@ class Dispatcher:
         self._published: tuple[str, int] | None = None
         self._published_at = 0.0
         self._senders: dict[str, threading.Thread] = {}
+        self._stop = threading.Event()
+        self.working: dict[str, bool] = {}  # how each duty ended last
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        stop = threading.Event()
-        thread = threading.Thread(target=self._loop, args=[stop], name="dispatcher", daemon=True)
-        thread.start()
+        """Each duty has its own thread, so that a part that is down holds up only its own."""
+        duties = {
+            "leases": (self._reclaim, 0.5),
+            "wake-ups": (self._wake, 0.1),
+            "webhooks": (self._send_webhooks, 0.1),
+            "broker": (self._reach_broker, 2),
+            "store": (lambda: self._registry.store.stat("0" * 64), 5),
+        }
+        threads = [
+            threading.Thread(target=self._repeat, args=[name, *duty], name=name, daemon=True)
+            for name, duty in duties.items()
+        ]
+        for thread in threads:
+            thread.start()
         try:
             yield
         finally:
-            stop.set()
-            thread.join()
+            self._stop.set()
+            for thread in [*threads, *self._senders.values()]:
+                thread.join(1)
             self._celery.close()
 
-    def _loop(self, stop: threading.Event) -> None:
-        while not stop.wait(TICK_SECONDS):
-            for duty in (self._reclaim, self._send_webhooks, self._wake):
-                try:
-                    duty()
-                except Exception:
-                    log.exception("The dispatcher failed, and will try again.")
-                    stop.wait(1)
+    def _repeat(self, name: str, duty: Callable[[], object], seconds: float) -> None:
+        while not self._stop.is_set():
+            try:
+                duty()
+                self.working[name] = True
+            except Exception:
+                if self.working.get(name, True):
+                    log.exception("A duty failed, and is tried again until it works.", duty=name)
+                self.working[name] = False
+            self._stop.wait(seconds if self.working[name] else 1)
 
     def _reclaim(self) -> None:
         with self._registry.read() as session:
@@ -52,11 +68,18 @@ class Dispatcher:
             for job in jobs.expired(session):
                 jobs.fault(session, job, "Its worker stopped answering.")
 
+    def _reach_broker(self) -> None:
+        if self._registry.settings.broker_url:
+            with self._celery.connection_for_write() as connection:
+                connection.connect()
+
     def _wake(self) -> None:
+        """Only while a worker is free, so that messages do not pile up behind a long job."""
         with self._registry.read() as session:
-            job = jobs.next_to_run(session)
+            if not (job := jobs.next_to_run(session)) or not workers.any_free(session):
+                return
         overdue = time.monotonic() > self._published_at + REPUBLISH_SECONDS
-        if job and ((job.id, job.attempt) != self._published or overdue):
+        if (job.id, job.attempt) != self._published or overdue:
             self._celery.send_task(broker.WAKE)
             self._published, self._published_at = (job.id, job.attempt), time.monotonic()
 
@@ -66,7 +89,11 @@ class Dispatcher:
             due = webhooks.with_due_deliveries(session)
         self._senders = {id: thread for id, thread in self._senders.items() if thread.is_alive()}
         for id in set(due) - self._senders.keys():
-            self._senders[id] = threading.Thread(
-                target=webhooks.deliver_due, args=[self._registry, id], daemon=True
-            )
-            self._senders[id].start()
+            (sender := threading.Thread(target=self._send, args=[id], daemon=True)).start()
+            self._senders = self._senders | {id: sender}
+
+    def _send(self, webhook: str) -> None:
+        try:
+            webhooks.deliver_due(self._registry, webhook)
+        except Exception:
+            log.exception("A delivery broke off, and will be repeated.", webhook=webhook)

@@ -1,6 +1,7 @@
 """Errors that a user can act on. Each carries its HTTP status, and ends a job without a retry."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,6 +34,10 @@ class Invalid(PackgateError):
     status = 422
 
 
+class Busy(PackgateError):
+    status = 429
+
+
 class NoSandbox(PackgateError):
     status = 503
 
@@ -54,3 +59,12 @@ def describe(problems: Iterable[Mapping[str, Any]]) -> str:
         message = "unknown field" if problem["type"] == "extra_forbidden" else problem["msg"]
         lines.append(f"{field}: " * bool(field) + message.removeprefix("Value error, "))
     return "; ".join(lines)
+
+
+def run_command(command: Callable[[], None]) -> None:
+    """An error that a user can act on is one line, and the exit status 2."""
+    try:
+        command()
+    except (PackgateError, OSError, UnicodeError) as error:
+        print(f"packgate: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlmodel import Session, col, select
 
-from packgate import loops, suites
+from packgate import changes, loops, suites
 from packgate.checks import Anchors, Check, Compare, Floor, Rules, loop_of
 from packgate.errors import Conflict, Invalid, NotFound, missing_is_invalid
 from packgate.store import Store
@@ -24,8 +24,8 @@ def get_model(session: Session, name: str) -> Model:
 
 
 def current(session: Session, name: str) -> Gate:
-    gate = session.exec(select(Gate).where(Gate.model == name).order_by(col(Gate.version).desc())).first()
-    if not gate:
+    newest = select(Gate).filter_by(model=name).order_by(col(Gate.version).desc()).limit(1)
+    if not (gate := session.exec(newest).first()):
         raise Conflict(
             f'The model {name!r} has no gate. Give it one: PUT /models/{name} {{"suites": [...]}}.'
         )
@@ -131,6 +131,7 @@ def put(session: Session, store: Store, name: str, wanted: Rules | list[str], ac
     session.add(model)
     session.flush()
     session.add(gate)
+    changes.record(session, actor, "gate.changed", name, version=gate.version, suites=gate.suites)
     return gate
 
 

@@ -1,18 +1,25 @@
 """A job's states. A claim raises its attempt number, and every later write shows that number."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any, Literal
 
-from sqlmodel import Session, col, select
+import structlog
+from sqlmodel import Session, col, exists, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from packgate import gates, webhooks
-from packgate.errors import Conflict, NotFound
+from packgate.errors import Busy, Conflict, NotFound
 from packgate.tables import UNFINISHED, Job, Progress, now
 
 MAX_FAULTS = 3
+MAX_QUEUED = 1000
 
 Kind = Literal["import", "surgery", "training", "gate", "audit", "recheck", "rollouts", "chunk"]
 MAKING_A_PACK = ("import", "surgery", "training")
+SHORT = ("audit", "recheck", "gate")
+
+log = structlog.get_logger(__name__)
 
 
 class Superseded(Exception):
@@ -37,30 +44,48 @@ def all_unfinished(session: Session) -> list[Job]:
     return list(session.exec(select(Job).where(col(Job.status).in_(UNFINISHED)).order_by(col(Job.seq))))
 
 
+def require_room(session: Session) -> None:
+    """For jobs that users ask for. An audit, or the recheck after a rollback, is never refused."""
+    queued = select(Job.seq).filter_by(status="queued", parent=None).offset(MAX_QUEUED - 1).limit(1)
+    if session.exec(queued).first():
+        raise Busy(f"{MAX_QUEUED:,} jobs are queued, which is the limit. Wait, or cancel some.")
+
+
+def _ready() -> SelectOfScalar[Job]:
+    """Queued jobs that need not wait for their chunks, or for their model's surgery or audit."""
+    job, other = Job.__table__.c, Job.__table__.alias().c  # type: ignore[attr-defined]
+    is_open = other.status.in_(UNFINISHED)
+    audit = exists().where(is_open, other.kind == "audit", other.model == job.model)
+    surgery = exists().where(other.status == "running", other.kind == "surgery", other.model == job.model)
+    chunks = exists().where(other.parent == job.id, is_open)
+    return select(Job).where(
+        job.status == "queued",
+        job.kind.not_in(MAKING_A_PACK) | ~audit,
+        (job.kind != "surgery") | ~surgery,
+        (job.kind != "rollouts") | ~chunks,
+    )
+
+
+_OLDEST = _ready().order_by(col(Job.seq)).limit(1)
+_OLDEST_SHORT = _OLDEST.where(col(Job.kind).in_(SHORT))
+
+
+def next_short(session: Session, but: Collection[str] = ()) -> Job | None:
+    return session.exec(_OLDEST_SHORT.where(col(Job.id).not_in(but)) if but else _OLDEST_SHORT).first()
+
+
 def next_to_run(session: Session) -> Job | None:
-    """The oldest queued job that need not wait for its chunks, or for its model's surgery or audit."""
-    unfinished = all_unfinished(session)
-    in_surgery = {job.model for job in unfinished if (job.kind, job.status) == ("surgery", "running")}
-    in_audit = {job.model for job in unfinished if job.kind == "audit"}
-    waiting = dict.fromkeys(MAKING_A_PACK, in_audit) | {"surgery": in_surgery | in_audit}
-    with_open_chunks = {job.parent for job in unfinished}
-    for job in unfinished:
-        if (
-            job.status == "queued"
-            and job.model not in waiting.get(job.kind, ())
-            and job.id not in with_open_chunks
-        ):
-            return job
-    return None
+    oldest = session.exec(_OLDEST).first()
+    return oldest and (next_short(session) or oldest)
 
 
 def children(session: Session, job: Job) -> list[Job]:
     return list(session.exec(select(Job).filter_by(parent=job.id).order_by(col(Job.seq))))
 
 
-def claim(session: Session, lease_seconds: float) -> Job | None:
-    if job := next_to_run(session):
-        job.status, job.attempt = "running", job.attempt + 1
+def claim(session: Session, job: Job | None, worker: str, lease_seconds: float) -> Job | None:
+    if job:
+        job.status, job.attempt, job.worker = "running", job.attempt + 1, worker
         if job.release is None:
             job.release = gates.get_model(session, job.model).release
         extend_lease(job, lease_seconds)
@@ -115,7 +140,9 @@ def cancel(session: Session, id: str) -> Job:
 def finish(
     session: Session, job: Job, status: Literal["succeeded", "failed", "cancelled"], error: str | None = None
 ) -> None:
-    job.status, job.error, job.finished_at, job.leased_until = status, error, now(), None
+    job.status, job.finished_at, job.leased_until = status, now(), None
+    # It may quote a user's text, and PostgreSQL stores neither NUL nor half a character.
+    job.error = error and error.replace("\0", "").encode(errors="backslashreplace").decode()
     outcome = job.model_dump(
         include={"kind", "model", "pack", "dataset", "verdict", "promoted", "note", "error"}
     )
@@ -123,7 +150,8 @@ def finish(
     if job.parent:
         _tell_parent(session, job, get(session, job.parent))
         return
-    webhooks.emit(session, f"job.{status}", {"job": job.id, **outcome})
+    release = gates.get_model(session, job.model).release
+    webhooks.emit(session, f"job.{status}", {"job": job.id, "release": release, **outcome})
     for chunk in children(session, job):
         if chunk.status in UNFINISHED:
             finish(session, chunk, "cancelled")
@@ -147,3 +175,6 @@ def _tell_parent(session: Session, chunk: Job, parent: Job) -> None:
 def record(session: Session, job: Job, **facts: Any) -> None:
     session.flush()
     session.add(Progress(job=job.id, data={"status": job.status, "stage": job.stage, **facts}))
+    if "done" not in facts:
+        said = {name: facts[name] for name in ("message", "verdict", "error") if facts.get(name)}
+        log.info(f"job {job.status}", job=job.id, attempt=job.attempt, kind=job.kind, stage=job.stage, **said)

@@ -1,12 +1,14 @@
 """Finding packs and their reports."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from sqlmodel import Session, col, select
 
+from packgate import changes
 from packgate.errors import Conflict, NotFound
-from packgate.store import Store
+from packgate.store import File, Store
 from packgate.tables import Pack, Release, Report
 
 
@@ -27,12 +29,38 @@ def base_for(session: Session, model: str, id: str | None) -> Pack:
     """The pack with this id, or else the model's production."""
     if not (pack := get(session, id) if id else production(session, model)[0]):
         raise Conflict(f"The model {model!r} has no production yet. Import one with POST /packs.")
+    return with_weights(pack)
+
+
+def with_weights(pack: Pack) -> Pack:
+    if pack.collected_at:
+        raise Conflict(f"The weights of {pack.id} were removed by gc. Importing it again brings them back.")
     return pack
 
 
-def was_released(session: Session, pack: Pack) -> bool:
-    query = select(Release.seq).where(Release.model == pack.model, Release.pack == pack.id)
-    return session.exec(query).first() is not None
+def file(pack: Pack, path: str, *, adapter: bool = False) -> File:
+    """The path is only looked up in the manifest, and never reaches the file system."""
+    if not (found := [file for file in (pack.adapter if adapter else pack.files) if file["path"] == path]):
+        raise NotFound(f"The pack has no file {path!r}.")
+    if not adapter and weights(found):
+        with_weights(pack)
+    return found[0]
+
+
+def weights(files: Iterable[File]) -> set[str]:
+    return {file["sha256"] for file in files if file["path"].endswith(".safetensors")}
+
+
+def pin(session: Session, id: str, pinned: bool, actor: str) -> Pack:
+    pack = with_weights(get(session, id)) if pinned else get(session, id)
+    if pack.pinned != pinned:
+        pack.pinned = pinned
+        changes.record(session, actor, "pack.pinned" if pinned else "pack.unpinned", id)
+    return pack
+
+
+def first_release(session: Session, pack: str) -> Release | None:
+    return session.exec(select(Release).filter_by(pack=pack).order_by(col(Release.seq)).limit(1)).first()
 
 
 def trained_on(store: Store, pack: Pack | None) -> set[str]:
@@ -45,7 +73,7 @@ def report_for(session: Session, pack: str, kind: str, gate_version: int, releas
 
 
 def newest_report(session: Session, pack: str, kind: str) -> Report | None:
-    query = select(Report).filter_by(pack=pack, kind=kind).order_by(col(Report.seq).desc())
+    query = select(Report).filter_by(pack=pack, kind=kind).order_by(col(Report.seq).desc()).limit(1)
     return session.exec(query).first()
 
 

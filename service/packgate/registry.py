@@ -1,53 +1,86 @@
 """The database and the store of one installation."""
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
-from sqlalchemy import URL, Connection, create_engine, event
+from anyio import to_thread
+from sqlalchemy import Executable, Row
+from sqlalchemy.exc import OperationalError
 from sqlmodel import Session
 
+from packgate import logs
+from packgate.database import Postgres, Sqlite
+from packgate.errors import PackgateError
 from packgate.settings import Settings
 from packgate.store import Store
 
+DATABASE_FILE = "packgate.sqlite"
+
 
 class Registry:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, for_worker: bool = False) -> None:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
-        self.store = Store(settings.home / "store")
-        # It holds secrets of webhooks and endpoints, and the folder may be older and open to others.
-        (database := settings.home / "packgate.sqlite").touch(mode=0o600)
-        url = URL.create("sqlite", database=str(database))
-        self.engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1)
-        event.listen(self.engine, "connect", _configure)
-        event.listen(self.engine, "begin", _begin)
-        self._writer = self.engine.execution_options(begin="BEGIN IMMEDIATE")
+        self.store = Store(settings.home / "store") if not settings.store_url else _bucket(settings)
+        self.database: Sqlite | Postgres
+        if settings.database_url:
+            # A worker sits out a restart, and must not hold up others' heartbeats if it freezes.
+            idle, wait = (settings.lease_seconds / 2, settings.lease_seconds) if for_worker else (60, 0)
+            url = settings.database_url.get_secret_value()
+            self.database = Postgres(url, idle_seconds=idle, wait_seconds=wait)
+        else:
+            self.database = Sqlite(settings.home / DATABASE_FILE)
+        self.engine = self.database.engine
 
-    def read(self) -> Session:
-        return Session(self.engine)
+    @classmethod
+    def opened(cls, *, for_worker: bool = False) -> Self:
+        """The one that the environment names, for a process that is starting."""
+        logs.set_up((settings := Settings()).log_level)
+        registry = cls(settings, for_worker=for_worker)
+        try:
+            registry.migrate()
+        except OperationalError as error:
+            raise PackgateError(f"The database cannot be opened: {error.orig}") from error
+        return registry
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self.database.snapshot() as connection, Session(connection) as session:
+            yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction. It takes SQLite's write lock first, so what it reads stays true."""
-        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+        """One transaction, while no other writes."""
+        with self.database.turn() as connection, Session(connection, expire_on_commit=False) as session:
             yield session
+            session.flush()
+
+    async def glance(self, query: Executable, **values: Any) -> Row[Any] | None:
+        """The first row of one query, for the paths that every request takes."""
+
+        def run() -> Row[Any] | None:
+            with self.database.one_query() as connection:
+                return connection.execute(query, values).first()
+
+        # SQLite answers in less time than it takes to hand work to a thread.
+        return run() if isinstance(self.database, Sqlite) else await to_thread.run_sync(run)
 
     def migrate(self) -> None:
+        from alembic.util import CommandError
+
         import packgate_migrations
 
-        with (self.settings.home / "migrate.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            with self._writer.begin() as connection:
+        try:
+            with self.database.turn() as connection:
                 packgate_migrations.upgrade(connection)
+        except CommandError as error:
+            raise PackgateError(
+                f"The database is from a newer packgate. Upgrade this one. {error}"
+            ) from error
 
 
-def _configure(connection: Any, _: Any) -> None:
-    connection.isolation_level = None  # `_begin` starts transactions, not the driver
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _bucket(settings: Settings) -> Store:
+    from packgate.bucket import Bucket
 
-
-def _begin(connection: Connection) -> None:
-    connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN"))
+    return Bucket(settings.store_url or "", settings.home / "cache", int(settings.cache_gb * 1e9))

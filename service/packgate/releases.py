@@ -1,10 +1,10 @@
 """The only code that moves the alias. The move, its release row and its event share one transaction."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator
 
 from sqlmodel import Session, col, select
 
-from packgate import gates, jobs, packs, webhooks
+from packgate import changes, gates, jobs, packs, webhooks
 from packgate.errors import Conflict
 from packgate.tables import Job, Model, Pack, Release, Report
 
@@ -39,38 +39,47 @@ def _passing_report(session: Session, pack: Pack, model: Model) -> Report:
 def roll_back(
     session: Session, name: str, leave: str, to: str | None, actor: str, reason: str | None
 ) -> Release:
-    model = gates.find_model(session, name)
-    query = select(Release).where(Release.model == name).order_by(col(Release.number).desc())
-    if not model or not (history := session.exec(query).all()):
+    production, _ = packs.production(session, name)
+    if not production:
         raise Conflict(f"The model {name!r} has no release to roll back.")
-    if history[0].pack != leave:
-        raise Conflict(f"from: {leave} is not production. Production is {history[0].pack}.")
+    if production.id != leave:
+        raise Conflict(f"from: {leave} is not production. Production is {production.id}.")
     if to is None:
-        failed_audits = select(Report.pack).filter_by(model=name, kind="audit", passed=False)
-        if not (target := last_good(history, set(session.exec(failed_audits)))):
+        if not (target := last_good(session, name)):
             raise Conflict("There is nothing to go back to: no earlier pack, or only rolled back ones.")
-    elif to == leave or not (target := next((release for release in history if release.pack == to), None)):
+    elif to == leave or not (target := packs.first_release(session, to)) or target.model != name:
         raise Conflict(f"to: {to} is not an earlier production pack of {name!r}.")
+    model = gates.get_model(session, name)
     release = _move(session, model, target.pack, target.report, "rollback", actor, reason)
     if gates.rules(session, name).own_suites:
         recheck(session, name, actor)
     return release
 
 
-def last_good(newest_first: Sequence[Release], failed_audit: Collection[str]) -> Release | None:
+def last_good(session: Session, model: str) -> Release | None:
     """The latest other release whose pack was not rolled back since, and failed no audit."""
-    passed_over = {newest_first[0].pack, *failed_audit}
-    for release in newest_first:
-        if release.pack not in passed_over:
-            return release
-        if release.kind == "rollback" and release.previous:
-            passed_over.add(release.previous)
+    passed_over: set[str | None] = set()
+    for release in _newest_first(session, model):
+        if passed_over and release.pack not in passed_over:
+            failed_audit = select(Report.seq).filter_by(pack=release.pack, kind="audit", passed=False)
+            if not session.exec(failed_audit).first():
+                return release
+        passed_over |= {release.pack, release.previous if release.kind == "rollback" else None}
     return None
+
+
+def _newest_first(session: Session, model: str) -> Iterator[Release]:
+    page = select(Release).filter_by(model=model).order_by(col(Release.number).desc()).limit(8)
+    found = session.exec(page).all()
+    while found:
+        yield from found
+        found = session.exec(page.where(Release.number < found[-1].number).limit(200)).all()
 
 
 def _move(
     session: Session, model: Model, pack: str, report: str, kind: str, actor: str, reason: str | None
 ) -> Release:
+    digest = packs.with_weights(packs.get(session, pack)).digest
     previous, _ = packs.production(session, model.name)
     model.release += 1
     release = Release(
@@ -85,8 +94,9 @@ def _move(
     )
     session.add(release)
     data = release.model_dump(include={"model", "pack", "previous", "actor", "reason"})
-    data |= {"release": release.number, "digest": packs.get(session, pack).digest}
-    webhooks.emit(session, "pack.promoted" if kind == "promote" else "pack.rolled_back", data)
+    data |= {"release": release.number, "digest": digest}
+    webhooks.emit(session, event := "pack.promoted" if kind == "promote" else "pack.rolled_back", data)
+    changes.record(session, actor, event, model.name, pack=pack, release=release.number, reason=reason)
     return release
 
 

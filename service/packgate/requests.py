@@ -7,6 +7,9 @@ from pydantic import Field
 from packgate.recipes import Recipe, TrainingRecipe
 from packgate.spec import Name, Spec
 
+Place = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
 
 class Decoding(Spec):
     max_new_tokens: int = Field(512, ge=1, le=32768)
@@ -21,10 +24,21 @@ class JobRequest(Spec):
     promote: bool = True
 
 
+class Upload(Spec):
+    name: Place
+    """Where it came from, by which an adapter can later name it as its base."""
+    files: dict[Place, Sha256] = Field(max_length=1000)
+    """By their paths in the folder. Each was sent to PUT /files/{sha256}."""
+
+
 class ImportRequest(JobRequest):
-    source: str = Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")
-    """A Hugging Face id, or the absolute path of a folder under PACKGATE_IMPORT_ROOTS."""
+    source: Place | Upload
+    """A Hugging Face id, the absolute path of a folder under PACKGATE_IMPORT_ROOTS, or an upload."""
     decoding: Decoding = Decoding()
+
+    @property
+    def name(self) -> str:
+        return self.source.name if isinstance(self.source, Upload) else self.source
 
 
 class SurgeryRequest(JobRequest):

@@ -15,17 +15,9 @@ from packgate import tokens
 from packgate.api import app_for
 from packgate.errors import PackgateError
 from packgate.registry import Registry
-from packgate.settings import Settings
 
 # A worker that cannot start is tried no more often than this.
 RESTART_SECONDS = 15
-
-
-def prepared() -> Registry:
-    registry = Registry(Settings())
-    registry.migrate()
-    tokens.write_admin_file(registry, only_if_none=True)
-    return registry
 
 
 def worker_command() -> list[str]:
@@ -38,7 +30,8 @@ def worker_command() -> list[str]:
 
 def serve(host: str, port: int, *, with_worker: bool) -> None:
     command = worker_command() if with_worker else None
-    registry = prepared()
+    registry = Registry.opened()
+    tokens.write_admin_file(registry, only_if_none=True)
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -50,21 +43,25 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
     # Accepted connections inherit this. Without it, a reply in two writes waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(f"packgate is at http://{host}:{listener.getsockname()[1]}")
-    print(f"Its admin token is in {registry.settings.home / tokens.ADMIN_FILE}", flush=True)
-    config = uvicorn.Config(app_for(registry), log_level="warning", timeout_graceful_shutdown=2)
-    with _kept_running(command) if command else nullcontext(), suppress(KeyboardInterrupt):
+    if (admin := registry.settings.home / tokens.ADMIN_FILE).exists():
+        print(f"Its admin token is in {admin}")
+    sys.stdout.flush()
+    config = uvicorn.Config(app_for(registry), log_config=None, access_log=False, timeout_graceful_shutdown=2)
+    with kept_running(command) if command else nullcontext(), suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 
 
 @contextmanager
-def _kept_running(command: list[str]) -> Iterator[None]:
+def kept_running(command: list[str], environment: dict[str, str] | None = None) -> Iterator[None]:
     """The worker ends when its standard input closes, which it does however this process ends."""
     stop = threading.Event()
 
     def keep() -> None:
         while not stop.is_set():
             arguments, started = [*command, "--until-stdin-closes"], time.monotonic()
-            with subprocess.Popen(arguments, stdin=subprocess.PIPE, start_new_session=True) as worker:
+            with subprocess.Popen(
+                arguments, stdin=subprocess.PIPE, env=environment, start_new_session=True
+            ) as worker:
                 while not stop.wait(1) and worker.poll() is None:
                     pass
             stop.wait(started + RESTART_SECONDS - time.monotonic())

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from sqlmodel import Session, col, or_, select
-
 from packgate.errors import Invalid
-from packgate.tables import Pack
+from packgate.requests import Upload
+from packgate.store import Store
 
+MAX_JSON_BYTES = 64 * 2**20
 ADAPTER = ("adapter_config.json", "adapter_model.safetensors")
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json", "adapter_model.bin")
@@ -52,6 +52,19 @@ def local_files(source: str, roots: Sequence[Path]) -> dict[str, Path]:
     return files
 
 
+def uploaded_files(upload: Upload, store: Store) -> dict[str, str]:
+    """The hashes of the files that are worth opening, by name."""
+    for name, sha256 in upload.files.items():
+        if not (stat := store.stat(sha256)):
+            raise Invalid(f"source: the store lacks {name}. Send it to PUT /files/{sha256}.")
+        if name in (INDEX, ADAPTER[0]) and stat.size > MAX_JSON_BYTES:
+            raise Invalid(f"source: {name} is larger than {MAX_JSON_BYTES // 2**20} MiB.")
+    index = read_json(store.path(upload.files[INDEX]), INDEX) if INDEX in upload.files else None
+    names = wanted(upload.name, upload.files, index)
+    require(upload.name, names, upload.files)
+    return {name: upload.files[name] for name in names if name in upload.files}
+
+
 def wanted(source: str, present: Collection[str], index: dict[str, Any] | None) -> list[str]:
     """The names worth opening. Pickles and code are never among them."""
     if WEIGHTS in present:
@@ -77,25 +90,14 @@ def require(source: str, names: Sequence[str], found: Collection[str]) -> None:
             raise Invalid(f"source: {source} lacks {name}.")
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, name: str = "") -> dict[str, Any]:
+    name = name or path.name
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise Invalid(f"source: {name} is larger than {MAX_JSON_BYTES // 2**20} MiB.")
     try:
         value = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
-        raise Invalid(f"source: {path.name} is not JSON: {error}") from error
+        raise Invalid(f"source: {name} is not JSON: {error}") from error
     if not isinstance(value, dict):
-        raise Invalid(f"source: {path.name} is not a JSON object.")
+        raise Invalid(f"source: {name} is not a JSON object.")
     return value
-
-
-def base_of_adapter(session: Session, model: str, config: dict[str, Any], base: str | None) -> Pack:
-    """The stored pack that `base` names, or else the adapter's own config."""
-    if config.get("peft_type") != "LORA":
-        raise Invalid(f"source: the adapter's type is {config.get('peft_type')!r}, and only LORA is merged.")
-    name = base or str(config.get("base_model_name_or_path"))
-    was_imported_from = (col(Pack.source) == name) & col(Pack.parent).is_(None)
-    query = select(Pack).where(or_(Pack.id == name, Pack.digest == name, was_imported_from))
-    if not (pack := session.exec(query.order_by(col(Pack.model) != model, col(Pack.seq).desc())).first()):
-        raise Invalid(
-            f"base: the adapter is for {name!r}, which is no stored pack. Import it, or name a `base`."
-        )
-    return pack

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy.special import betainc, ndtri
+
+from packgate.checks import Verdict
 
 RESAMPLES = 20_000
 ALPHA = 0.025
 _Z = float(ndtri(1 - ALPHA))
 _ROUNDING = 1e-12
-
-Verdict = Literal["SHIP", "WEAK_PASS", "FAIL", "BASELINE"]
 
 
 @dataclass(frozen=True)

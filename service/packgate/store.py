@@ -3,12 +3,18 @@
 import hashlib
 import io
 import os
+import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from typing_extensions import TypedDict
+
+CHUNK_BYTES = 2**20
 
 
 class File(TypedDict):
@@ -17,7 +23,27 @@ class File(TypedDict):
     sha256: str
 
 
+class Stat(NamedTuple):
+    size: int
+    written_at: datetime
+
+
+class Damaged(OSError):
+    """The bytes are not the ones that their hash names."""
+
+
+def chunks_of(stream: BinaryIO) -> Iterator[bytes]:
+    return iter(partial(stream.read, CHUNK_BYTES), b"")
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as source:
+        return hashlib.file_digest(source, "sha256").hexdigest()
+
+
 class Store:
+    """In a folder. `Bucket` keeps them in S3, with such a folder as its cache."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         root.mkdir(exist_ok=True)
@@ -26,22 +52,26 @@ class Store:
         return self.root / sha256
 
     def put(self, source: BinaryIO | bytes) -> str:
+        return self.put_chunks(chunks_of(io.BytesIO(source) if isinstance(source, bytes) else source))
+
+    def put_chunks(self, chunks: Iterable[bytes], expected: str | None = None) -> str:
         """The file appears whole, and is on disk before a row can name it."""
-        stream = io.BytesIO(source) if isinstance(source, bytes) else source
         digest = hashlib.sha256()
         with tempfile.TemporaryDirectory(dir=self.root, prefix=".") as incoming:
-            with (partial := Path(incoming, "file")).open("wb") as out:
-                while chunk := stream.read(2**20):
+            with (unfinished := Path(incoming, "file")).open("wb") as out:
+                for chunk in chunks:
                     digest.update(chunk)
                     out.write(chunk)
                 out.flush()
                 os.fsync(out.fileno())
-            partial.chmod(0o444)
-            partial.replace(self.path(digest.hexdigest()))
+            if expected not in (None, sha256 := digest.hexdigest()):
+                raise Damaged(f"The file {expected} is damaged: its SHA-256 is {sha256}.")
+            unfinished.chmod(0o444)
+            unfinished.replace(self.root / sha256)
         folder = os.open(self.root, os.O_RDONLY)
         os.fsync(folder)
         os.close(folder)
-        return digest.hexdigest()
+        return sha256
 
     def put_folder(self, folder: Path) -> list[File]:
         files = []
@@ -51,11 +81,53 @@ class Store:
                 files.append(File(path=name, size=path.stat().st_size, sha256=self.put(source)))
         return files
 
+    def checked_path(self, sha256: str) -> Path:
+        if sha256_of(path := self.path(sha256)) != sha256:
+            raise Damaged(f"The stored file {sha256} is damaged.")
+        return path
+
     def check_out(self, files: Iterable[File], folder: Path) -> None:
         """Link the files into a folder, once their bytes are shown to be the ones that were stored."""
         for file in files:
-            with (stored := self.path(file["sha256"])).open("rb") as source:
-                if hashlib.file_digest(source, "sha256").hexdigest() != file["sha256"]:
-                    raise OSError(f"The stored copy of {file['path']} ({file['sha256']}) is damaged.")
             (folder / file["path"]).parent.mkdir(parents=True, exist_ok=True)
-            (folder / file["path"]).symlink_to(stored)
+            (folder / file["path"]).symlink_to(self.checked_path(file["sha256"]))
+
+    def read(self, sha256: str, start: int, end: int) -> Iterator[bytes]:
+        with (self.root / sha256).open("rb") as source:
+            source.seek(start)
+            for at in range(start, end, CHUNK_BYTES):
+                yield source.read(min(CHUNK_BYTES, end - at))
+
+    def stat(self, sha256: str) -> Stat | None:
+        with suppress(FileNotFoundError):
+            found = (self.root / sha256).stat()
+            return Stat(found.st_size, datetime.fromtimestamp(found.st_mtime, UTC))
+        return None
+
+    def listing(self) -> dict[str, Stat]:
+        names = (path.name for path in self.root.glob("[0-9a-f]" * 64))
+        return {name: stat for name in names if (stat := Store.stat(self, name))}
+
+    def remove(self, sha256: str) -> None:
+        (self.root / sha256).unlink(missing_ok=True)
+
+    def remove_unfinished(self, before: datetime) -> None:
+        """What processes were writing when they were killed."""
+        for unfinished in self.root.glob(".*/file"):
+            with suppress(FileNotFoundError):
+                if unfinished.stat().st_mtime < before.timestamp():
+                    shutil.rmtree(unfinished.parent)
+
+    # Workers that share this folder share their scratch folders too, where checkpoints lie.
+
+    def share_checkpoint(self, job: str, file: Path) -> None:
+        pass
+
+    def fetch_checkpoint(self, job: str, file: Path) -> None:
+        pass
+
+    def drop_checkpoints(self, jobs: Collection[str]) -> None:
+        pass
+
+    def jobs_with_checkpoints(self) -> set[str]:
+        return set()

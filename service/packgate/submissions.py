@@ -4,10 +4,10 @@ from typing import Any
 
 from sqlmodel import Session
 
-from packgate import datasets, gates, jobs, loops, packs, results, sources, suites
+from packgate import bases, datasets, gates, jobs, loops, packs, results, sources, suites
 from packgate.errors import Invalid, missing_is_invalid
 from packgate.registry import Registry
-from packgate.requests import ImportRequest, RolloutRequest, SurgeryRequest, TrainingRequest
+from packgate.requests import ImportRequest, RolloutRequest, SurgeryRequest, TrainingRequest, Upload
 from packgate.suites import Opened
 from packgate.tables import Job, Pack
 
@@ -16,14 +16,21 @@ MAX_CHUNKS = 1000
 
 def checked_import(registry: Registry, session: Session, request: ImportRequest) -> dict[str, Any]:
     gates.current(session, request.model)
-    if not sources.is_hub_id(request.source):
-        files = sources.local_files(request.source, registry.settings.import_roots)
-        if config := files.get(sources.ADAPTER[0]):
-            sources.base_of_adapter(session, request.model, sources.read_json(config), request.base)
-        elif request.base:
-            raise Invalid("base: only an adapter has one, and the source is a whole model.")
     # What is left out of `decoding` is inherited, so it must stay left out.
-    return request.model_dump() | {"decoding": request.decoding.model_dump(exclude_unset=True)}
+    checked = request.model_dump() | {"decoding": request.decoding.model_dump(exclude_unset=True)}
+    if isinstance(request.source, Upload):
+        sha256 = sources.uploaded_files(request.source, registry.store).get(sources.ADAPTER[0])
+        config = registry.store.path(sha256) if sha256 else None
+    elif sources.is_hub_id(request.source):
+        return checked
+    else:
+        config = sources.local_files(request.source, registry.settings.import_roots).get(sources.ADAPTER[0])
+    if config:
+        settings = sources.read_json(config, sources.ADAPTER[0])
+        return checked | {"base": bases.of_adapter(session, request.model, settings, request.base).id}
+    if request.base:
+        raise Invalid("base: only an adapter has one, and the source is a whole model.")
+    return checked
 
 
 def checked_surgery(registry: Registry, session: Session, request: SurgeryRequest) -> dict[str, Any]:

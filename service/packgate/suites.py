@@ -32,7 +32,8 @@ class Opened:
 
 
 def latest(session: Session, name: str) -> Suite | None:
-    return session.exec(select(Suite).where(Suite.name == name).order_by(col(Suite.version).desc())).first()
+    query = select(Suite).filter_by(name=name).order_by(col(Suite.version).desc())
+    return session.exec(query.limit(1)).first()
 
 
 def get(session: Session, name: str, version: int | None = None) -> Suite:

@@ -4,7 +4,7 @@ import secrets
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, CheckConstraint, ForeignKeyConstraint, Index, UniqueConstraint, text
+from sqlalchemy import JSON, CheckConstraint, ForeignKeyConstraint, Index, UniqueConstraint, false, text
 from sqlmodel import Field, SQLModel
 
 from packgate.store import File
@@ -30,6 +30,14 @@ def _id(prefix: str) -> Any:
 
 def _json(**options: Any) -> Any:
     return Field(sa_type=JSON, nullable=False, **options)
+
+
+def _partial(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, unique=True, sqlite_where=text(where), postgresql_where=text(where))
+
+
+def _listed_by(*columns: str) -> list[Index]:
+    return [Index(None, column, "seq") for column in columns]
 
 
 class Listed(SQLModel):
@@ -108,7 +116,7 @@ class Gate(Listed, table=True):
 
 
 class Pack(Listed, table=True):
-    __table_args__ = (UniqueConstraint("model", "digest"),)
+    __table_args__ = (UniqueConstraint("model", "digest"), *_listed_by("model"))
 
     id: str = _id("pack")
     model: str = Field(foreign_key="model.name")
@@ -125,19 +133,16 @@ class Pack(Listed, table=True):
     training: str | None = None  # in the store: its loss curve
     trained_on: str  # in the store: fingerprints of all that it and its ancestors were trained on
     job: str
+    pinned: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    collected_at: datetime | None = None  # when gc took its weights
 
 
 class Report(Listed, table=True):
     __table_args__ = (
-        Index(
-            "one_report_per_trial",
-            "pack",
-            "gate_version",
-            "release",
-            "kind",
-            unique=True,
-            sqlite_where=text("kind != 'recheck'"),
+        _partial(
+            "one_report_per_trial", "pack", "gate_version", "release", "kind", where="kind != 'recheck'"
         ),
+        *_listed_by("model"),
         UniqueConstraint("id", "pack", "passed"),
         ForeignKeyConstraint(["model", "gate_version"], ["gate.model", "gate.version"]),
         CheckConstraint("kind IN ('gate', 'audit', 'recheck')", "kind"),
@@ -159,6 +164,7 @@ class Report(Listed, table=True):
 class Release(Listed, table=True):
     __table_args__ = (
         UniqueConstraint("model", "number"),
+        *_listed_by("model", "pack"),
         # A rollback names the report that first let its pack in, so no release lacks a passing one.
         ForeignKeyConstraint(["report", "pack", "passed"], ["report.id", "report.pack", "report.passed"]),
         CheckConstraint("passed", "passed"),
@@ -176,12 +182,11 @@ class Release(Listed, table=True):
     reason: str | None
 
 
-_RUNNING_SURGERY = text("status = 'running' AND kind = 'surgery'")
-
-
 class Job(Listed, table=True):
     __table_args__ = (
-        Index("one_surgery_per_model", "model", unique=True, sqlite_where=_RUNNING_SURGERY),
+        _partial("one_surgery_per_model", "model", where="status = 'running' AND kind = 'surgery'"),
+        *_listed_by("model", "status"),
+        Index(None, "status", "kind", "model"),
         CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", "status"),
         CheckConstraint("(status IN ('queued', 'running')) = (finished_at IS NULL)", "finished"),
     )
@@ -191,10 +196,11 @@ class Job(Listed, table=True):
     model: str = Field(foreign_key="model.name")
     request: dict[str, Any] = _json()
     actor: str
-    status: str = Field(default="queued", index=True)
+    status: str = "queued"
     stage: str | None = None
     attempt: int = 0
     faults: int = 0
+    worker: str | None = None  # of its last attempt
     leased_until: datetime | None = None
     release: int | None = None  # the one that it started from
     pack: str | None = Field(default=None, foreign_key="pack.id")
@@ -219,6 +225,9 @@ class Webhook(Listed, table=True):
     url: str
     events: list[str] = _json()
     secret: str
+    old_secret: str | None = None
+    old_secret_until: datetime | None = None
+    after_event: int = Field(default=0, sa_column_kwargs={"server_default": "0"})  # a `seq`
 
 
 class Event(Listed, table=True):
@@ -228,7 +237,7 @@ class Event(Listed, table=True):
 
 
 class Delivery(Listed, table=True):
-    __table_args__ = (UniqueConstraint("webhook", "event"),)
+    __table_args__ = (UniqueConstraint("webhook", "event"), *_listed_by("webhook"))
 
     webhook: str = Field(foreign_key="webhook.id", ondelete="CASCADE")
     event: str = Field(foreign_key="event.id")
@@ -236,6 +245,32 @@ class Delivery(Listed, table=True):
     due_at: datetime | None = Field(default_factory=now, index=True)
     delivered_at: datetime | None = None
     error: str | None = None
+
+
+class Worker(Listed, table=True):
+    id: str = _id("worker")
+    host: str
+    pid: int
+    device: str | None = None
+    alive_until: datetime = Field(default_factory=now)
+
+
+class Change(Listed, table=True):
+    __table_args__ = (*_listed_by("subject"),)
+
+    actor: str
+    action: str
+    subject: str
+    detail: dict[str, Any] = _json()
+
+
+class Visit(SQLModel, table=True):
+    """A browser's cookie, or a link that can be exchanged for one, once."""
+
+    sha256: str = Field(primary_key=True)
+    token: str = Field(foreign_key="token.id")
+    is_link: bool
+    expires_at: datetime
 
 
 class CachedResult(SQLModel, table=True):

@@ -3,11 +3,13 @@
 import hashlib
 import os
 import secrets
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
-from packgate.errors import NotFound, Unauthenticated
+from packgate import changes
+from packgate.errors import Forbidden, NotFound, Unauthenticated
 from packgate.registry import Registry
 from packgate.tables import Token, now
 
@@ -15,31 +17,51 @@ Scope = Literal["read", "submit", "release", "admin"]
 ADMIN_FILE = "admin.token"
 
 
-def create(session: Session, name: str, scopes: list[Scope]) -> tuple[Token, str]:
+_LIVE = select(Token.id, Token.name, Token.scopes).where(col(Token.revoked_at).is_(None))
+_BY_SECRET = _LIVE.where(Token.sha256 == bindparam("sha256"))
+
+
+class Caller(NamedTuple):
+    id: str  # of the token
+    name: str
+    scopes: list[str]
+
+    def may(self, *any_of: str) -> bool:
+        return not {"admin", *any_of}.isdisjoint(self.scopes)
+
+    def require(self, *any_of: str) -> None:
+        if not self.may(*any_of):
+            raise Forbidden(
+                f"This needs the scope {any_of[0]!r}, and the token has {', '.join(self.scopes)}."
+            )
+
+
+def create(session: Session, name: str, scopes: list[Scope], actor: str) -> tuple[Token, str]:
     secret = f"pg_{secrets.token_urlsafe(32)}"
     session.add(token := Token(name=name, sha256=_hash(secret), scopes=sorted(set(scopes))))
+    changes.record(session, actor, "token.created", token.id, name=name, scopes=token.scopes)
     return token, secret
 
 
-def authenticate(session: Session, secret: str) -> Token:
-    token = session.exec(select(Token).where(Token.sha256 == _hash(secret))).first()
-    if token is None or token.revoked_at:
+async def authenticate(registry: Registry, secret: str) -> Caller:
+    if not (found := await registry.glance(_BY_SECRET, sha256=_hash(secret))):
         raise Unauthenticated("The token is unknown or revoked.")
-    return token
+    return Caller._make(found)
 
 
-def revoke(session: Session, id: str) -> None:
+def revoke(session: Session, id: str, actor: str) -> None:
     if not (token := session.exec(select(Token).where(Token.id == id)).first()):
         raise NotFound(f"There is no token {id!r}.")
-    token.revoked_at = token.revoked_at or now()
+    if not token.revoked_at:
+        token.revoked_at = now()
+        changes.record(session, actor, "token.revoked", id, name=token.name)
 
 
 def write_admin_file(registry: Registry, *, only_if_none: bool) -> None:
     with registry.write() as session:
-        live = session.exec(select(Token).where(col(Token.revoked_at).is_(None)))
-        if only_if_none and any("admin" in token.scopes for token in live):
+        if only_if_none and any("admin" in scopes for *_, scopes in session.exec(_LIVE)):
             return
-        _, secret = create(session, "admin", ["admin"])
+        _, secret = create(session, "admin", ["admin"], "command line")
         (path := registry.settings.home / ADMIN_FILE).unlink(missing_ok=True)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
             file.write(secret)

@@ -9,10 +9,9 @@ from statistics import fmean
 from typing import Any
 
 from packgate import stats
-from packgate.checks import Anchors, Check, Compare, Floor, MetricCheck
+from packgate.checks import Anchors, Check, Compare, Floor, MetricCheck, Verdict
 from packgate.errors import Invalid
 from packgate.results import Result
-from packgate.stats import Verdict
 from packgate.tasks import Task
 
 Finding = dict[str, Any]

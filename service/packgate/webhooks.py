@@ -11,10 +11,12 @@ from datetime import timedelta
 from typing import Any, Literal
 
 import httpx
-from sqlmodel import Session, col, select
+import structlog
+from sqlmodel import Session, col, func, select
 from standardwebhooks import Webhook as Signer
 
-from packgate.errors import Invalid
+from packgate import changes
+from packgate.errors import Invalid, NotFound
 from packgate.registry import Registry
 from packgate.tables import Delivery, Event, Webhook, now
 
@@ -26,11 +28,44 @@ TIMEOUT_SECONDS = 10
 LONGEST_PAUSE_SECONDS = 3600
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
+log = structlog.get_logger(__name__)
 
-def create(session: Session, url: str, events: Sequence[EventType]) -> Webhook:
-    secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-    session.add(webhook := Webhook(url=url, events=list(events), secret=secret))
+
+def create(session: Session, url: str, events: Sequence[EventType], actor: str) -> Webhook:
+    last = session.exec(select(func.max(Event.seq))).one() or 0
+    session.add(webhook := Webhook(url=url, events=list(events), secret=_secret(), after_event=last))
+    changes.record(session, actor, "webhook.created", webhook.id)
     return webhook
+
+
+def get(session: Session, id: str) -> Webhook:
+    if not (webhook := session.exec(select(Webhook).where(Webhook.id == id)).first()):
+        raise NotFound(f"There is no webhook {id!r}.")
+    return webhook
+
+
+def delete(session: Session, id: str, actor: str) -> None:
+    session.delete(get(session, id))
+    changes.record(session, actor, "webhook.deleted", id)
+
+
+def rotate(session: Session, id: str, overlap: timedelta, actor: str) -> Webhook:
+    """Until the overlap ends, the old secret signs too."""
+    webhook = get(session, id)
+    webhook.old_secret, webhook.old_secret_until, webhook.secret = webhook.secret, now() + overlap, _secret()
+    changes.record(session, actor, "webhook.rotated", id)
+    return webhook
+
+
+def redeliver(session: Session, id: str, event: str) -> Delivery:
+    if not (delivery := session.exec(select(Delivery).filter_by(webhook=id, event=event)).first()):
+        raise NotFound(f"The webhook {id!r} has no delivery of {event!r}.")
+    delivery.due_at = now()
+    return delivery
+
+
+def _secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
 
 
 def emit(session: Session, type: str, data: dict[str, Any]) -> None:
@@ -73,25 +108,31 @@ def deliver_due(registry: Registry, webhook_id: str) -> None:
                 return
             delivery, event, webhook = found
             # Should this process die while it sends, the delivery falls due again.
-            delivery.due_at = now() + timedelta(seconds=3 * TIMEOUT_SECONDS)
+            delivery.due_at = now() + timedelta(seconds=1.5 * TIMEOUT_SECONDS)
         error = _send(webhook, event, registry.settings.webhook_allow)
         with registry.write() as session:
             if sent := session.get(Delivery, delivery.seq):
                 pause = timedelta(seconds=min(2**sent.attempts, LONGEST_PAUSE_SECONDS))
                 sent.attempts, sent.error = sent.attempts + 1, error
-                sent.due_at, sent.delivered_at = (now() + pause, None) if error else (None, now())
+                sent.due_at, sent.delivered_at = (
+                    (now() + pause, sent.delivered_at) if error else (None, now())
+                )
+        if error:
+            log.warning("delivery failed", webhook=webhook.id, event_id=event.id, error=error)
 
 
 def _send(webhook: Webhook, event: Event, allow: Sequence[str]) -> str | None:
     """What went wrong, if anything."""
     body = json.dumps({"type": event.type, "timestamp": event.created_at.isoformat(), "data": event.data})
     url, sent_at = httpx.URL(webhook.url), now()
+    overlap = webhook.old_secret_until and sent_at < webhook.old_secret_until
+    signing = [webhook.secret, *([webhook.old_secret] if overlap and webhook.old_secret else [])]
     headers = {
         "host": url.netloc.decode(),
         "content-type": "application/json",
         "webhook-id": event.id,
         "webhook-timestamp": str(int(sent_at.timestamp())),
-        "webhook-signature": Signer(webhook.secret).sign(event.id, sent_at, body),
+        "webhook-signature": " ".join(Signer(secret).sign(event.id, sent_at, body) for secret in signing),
     }
     tls = {"sni_hostname": url.raw_host.decode()}
     try:

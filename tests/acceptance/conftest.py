@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 import tiny
-from packgate.client import local_server
+from sites import site
 
 _numbers = itertools.count()
 
@@ -67,16 +67,15 @@ class Line:
 
 
 @pytest.fixture(scope="session")
-def served(tmp_path_factory, import_root):
-    home = tmp_path_factory.mktemp("home")
+def served(tmp_path_factory, import_root, fresh):
     settings = {"import_roots": import_root, "webhook_allow": "127.0.0.1", "lease_seconds": 6}
-    with local_server(home, **settings) as (client, process):
-        yield client, process, home
+    with site(tmp_path_factory.mktemp("site"), settings | fresh(), workers=2) as served:
+        yield served
 
 
 @pytest.fixture
 def client(served):
-    return served[0]
+    return served.client
 
 
 @pytest.fixture

@@ -1,10 +1,9 @@
-import sqlite3
-from contextlib import closing
-
 import pytest
 import torch
+from sqlmodel import select
 
 from packgate.errors import PackgateError
+from packgate.tables import CachedResult
 from tiny import task, tasks
 
 ANCHORS = {"type": "anchors"}
@@ -151,15 +150,17 @@ def test_a_near_tie_that_fell_the_other_way_in_a_batch_is_not_a_lost_anchor(line
 
     def forge(pack, output, reason):
         """Write into the cache what another batch might have given."""
-        with closing(sqlite3.connect(served[2] / "packgate.sqlite")) as database, database:
-            query = "UPDATE cachedresult SET result = json_set(result, '$.reason', ?, '$.steady', 0)"
-            query += " WHERE digest = ? AND result LIKE ?"
-            assert database.execute(
-                query, [reason, served[0].get(f"/packs/{pack}")["digest"], output]
-            ).rowcount
+        with served.registry.write() as session:
+            rows = session.exec(
+                select(CachedResult).filter_by(digest=served.client.get(f"/packs/{pack}")["digest"])
+            )
+            forged = [row for row in rows if output in row.result["output"]]
+            assert forged
+            for row in forged:
+                row.result = row.result | {"reason": reason, "steady": False}
 
-    forge(job["pack"], "%it v3%", reason="wrong answer")
-    forge(line.production(), "%dunno%", reason=None)
+    forge(job["pack"], "it v3", reason="wrong answer")
+    forge(line.production(), "dunno", reason=None)
     line.gate(ANCHORS)
     (check,) = line.report(line.regate(job["pack"]))["checks"]
     assert (len(check["kept"]), check["lost"], check["failing"]) == (5, [], ["t5", "t6"])

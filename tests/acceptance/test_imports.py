@@ -91,4 +91,4 @@ def test_a_broken_model_fails_at_once_and_leaves_nothing(line, served, folder, s
     job = line.imported(folder)
     assert (job["status"], job["attempt"], job["verdict"]) == ("failed", 1, None)
     assert cause in job["error"]
-    assert served[0].get("/packs", model=line.name)["items"] == []
+    assert served.client.get("/packs", model=line.name)["items"] == []

@@ -3,7 +3,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from packgate.client import local_server
+from packgate.local import local_server
 from tiny import jsonl, tasks
 
 

@@ -1,35 +1,25 @@
 import os
 import stat
 import subprocess
-import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+import pytest
+from sqlmodel import SQLModel, select
 
-from packgate.client import local_server
+from packgate.local import environment
 from receiver import eventually
+from sites import PACKGATE, site
 from tiny import tasks
 
 NINETEEN = range(19)
 ENDLESS = {"min_steps": 100_000}
 
 
-def process(server, module):
-    """The server's descendant that runs `python -m module`."""
-
-    def find():
-        children = psutil.Process(server.pid).children(recursive=True)
-        return [child for child in children if child.status() != "zombie" and module in child.cmdline()]
-
-    return eventually(find)[0]
-
-
-def training(client, job, attempt=1):
-    eventually(lambda: client.get(f"/jobs/{job['id']}")["attempt"] == attempt)
-    seen = 0
+def training(client, job, after=0):
     for event in client.events(job["id"]):
-        seen += event["status"] == "queued"
-        if seen == attempt and event.get("what") == "train":
+        if event.get("what") == "train" and event["done"] > after:
             return
     raise AssertionError("the job ended before it trained")
 
@@ -40,8 +30,21 @@ def endings(client, job):
     ]
 
 
-def test_the_api_answers_without_torch_while_a_job_trains_and_can_cancel_it(line, served, knowing):
-    client, server, home = served
+@contextmanager
+def frozen(served, *processes):
+    """Not in the middle of a write, which on SQLite every other writer would wait for."""
+    with served.registry.write():
+        for process in processes:
+            process.suspend()
+        eventually(lambda: all(process.status() == "stopped" for process in processes))
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.resume()
+
+
+def test_the_api_answers_without_torch_while_a_job_trains_and_can_cancel_it(line, served, client, knowing):
     first = line.in_production(knowing(NINETEEN), tasks(range(22)))
     job = line.start("/surgeries", recipe=ENDLESS)
     waiting = line.start("/surgeries")
@@ -49,27 +52,26 @@ def test_the_api_answers_without_torch_while_a_job_trains_and_can_cancel_it(line
 
     assert line.production() == first
     assert client.get(f"/jobs/{waiting['id']}")["status"] == "queued"
-    child = process(server, "packgate_workers.child")
+    worker, child = served.worker(job)
     has_torch = [
-        "libtorch" in Path(f"/proc/{one.pid}/maps").read_text()
-        for one in (server, process(server, "packgate_workers"), child)
+        "libtorch" in Path(f"/proc/{one.pid}/maps").read_text() for one in (served.servers[0], worker, child)
     ]
     assert has_torch == [False, False, True]
+    assert [one["device"][:3] for one in client.get("/workers")["items"] if one["jobs"]] in (["cpu"], ["NVI"])
 
     assert client.call("POST", f"/jobs/{job['id']}/cancel")["status"] == "cancelled"
     assert client.wait(waiting["id"])["promoted"]
-    assert not child.is_running()
+    eventually(lambda: not child.is_running())
     assert endings(client, job) == ["cancelled"]
-    eventually(lambda: not list((home / "scratch").iterdir()))
-    assert stat.S_IMODE((home / "admin.token").stat().st_mode) == 0o600
+    eventually(lambda: not [path for home in served.homes for path in home.glob(f"scratch/{waiting['id']}*")])
+    assert stat.S_IMODE((served.homes[0] / "admin.token").stat().st_mode) == 0o600
 
 
-def test_a_job_is_taken_up_again_when_its_worker_dies(line, served, knowing):
-    client, server, _ = served
+def test_a_job_is_taken_up_again_when_its_worker_dies(line, served, client, knowing):
     line.in_production(knowing(NINETEEN), tasks(range(22)))
     job = line.start("/surgeries", recipe={"min_steps": 300})
     training(client, job)
-    process(server, "packgate_workers").kill()
+    served.worker(job)[0].kill()
 
     eventually(lambda: client.get(f"/jobs/{job['id']}")["attempt"] == 2)
     job = client.wait(job["id"])
@@ -77,116 +79,169 @@ def test_a_job_is_taken_up_again_when_its_worker_dies(line, served, knowing):
     assert len(client.get("/releases", model=line.name)["items"]) == 2
 
 
-def test_a_run_killed_midway_resumes_and_ends_with_the_same_weights(line, served, knowing):
-    client, server, _ = served
+def test_a_run_killed_midway_resumes_and_ends_with_the_same_weights(line, served, client, knowing):
     line.in_production(knowing(NINETEEN), tasks(range(22)))
     line.dataset(tasks(range(22)))
-    request = {
-        "dataset": line.name,
-        "method": "sft",
-        "recipe": {"epochs": 80, "checkpoint_steps": 20},
-        "promote": False,
-    }
-    job = line.start("/training-jobs", **request)
-    next(event for event in client.events(job["id"]) if event.get("what") == "train" and event["done"] > 20)
-    process(server, "packgate_workers.child").kill()
+    request = {"dataset": line.name, "method": "sft", "recipe": {"epochs": 80, "checkpoint_steps": 20}}
+    job = line.start("/training-jobs", **request, promote=False)
+    training(client, job, after=20)
+    with frozen(served, child := served.worker(job)[1]):
+        if "store_url" in served.settings:  # as if the next worker were another
+            for checkpoint in [path for home in served.homes for path in home.glob(f"scratch/{job['id']}/*")]:
+                checkpoint.unlink()
+        child.terminate()
 
     job = client.wait(job["id"])
     assert any(
         "Resumed from the checkpoint" in event.get("message", "") for event in client.events(job["id"])
     )
-    assert client.wait(line.start("/training-jobs", **request)["id"])["pack"] == job["pack"]
+    assert client.wait(line.start("/training-jobs", **request, promote=False)["id"])["pack"] == job["pack"]
+    eventually(lambda: not served.registry.store.jobs_with_checkpoints())
 
 
-def test_a_job_fails_after_three_crashes_and_gets_no_verdict(line, served, knowing):
-    client, server, _ = served
+def test_a_job_fails_after_three_crashes_and_gets_no_verdict(line, served, client, knowing):
     line.in_production(knowing(NINETEEN), tasks(range(22)))
     job = line.start("/surgeries", recipe=ENDLESS)
     for attempt in (1, 2, 3):
         eventually(lambda attempt=attempt: client.get(f"/jobs/{job['id']}")["attempt"] == attempt)
-        process(server, "packgate_workers.child").kill()
+        served.worker(job)[1].kill()
     job = client.wait(job["id"])
     assert (job["status"], job["verdict"], job["attempt"]) == ("failed", None, 3)
     assert "3 attempts" in job["error"]
 
 
-def test_a_job_does_not_promote_over_a_release_made_while_it_ran(line, served, knowing):
-    client, server, _ = served
+def test_a_job_does_not_promote_over_a_release_made_while_it_ran(line, served, client, knowing):
     first = line.in_production(knowing(range(17)), tasks(range(22)))
     second = line.imported(knowing(NINETEEN))["pack"]
     job = line.start("/surgeries", recipe={"min_steps": 300})
     training(client, job)
-    (child := process(server, "packgate_workers.child")).suspend()
-    try:
-        # It may have been stopped inside a write, which the rollback would wait for.
-        eventually(lambda: not holds_write_lock(child))
+    with frozen(served, served.worker(job)[1]):
         line.start("/packs/production/rollback", **{"from": second})
-    finally:
-        child.resume()
 
     job = client.wait(job["id"])
     assert (job["verdict"], job["promoted"], line.production()) == ("SHIP", False, first)
     assert "moved from release 2 to 3" in job["note"]
 
 
-def holds_write_lock(child):
-    locks = [line.split() for line in Path("/proc/locks").read_text().splitlines()]
-    held = any(lock[3:5] == ["WRITE", str(child.pid)] for lock in locks)
-    if held:
-        child.resume()
-        child.suspend()
-    return held
+@pytest.fixture
+def own_site(fresh, import_root, tmp_path):
+    settings = fresh() | {"import_roots": import_root}
+    return lambda workers=1, **more: site(tmp_path, settings | more, workers)
 
 
-def test_jobs_outlive_the_server_and_its_broker(line_on, knowing, import_root, tmp_path):
-    with local_server(tmp_path, "--no-worker", import_roots=import_root) as (client, _):
-        line = line_on(client)
-        line.upload(tasks(range(22)))
-        line.gate()
-        queued = line.start("/packs", source=str(knowing(NINETEEN)))
-    (tmp_path / "broker.sqlite").unlink(missing_ok=True)
+def test_a_worker_frozen_past_its_lease_changes_nothing_when_it_wakes(own_site, line_on, knowing):
+    with own_site(lease_seconds=3) as served:
+        line, client = line_on(served.client), served.client
+        line.in_production(knowing(NINETEEN), tasks(range(22)))
+        job = line.start("/surgeries", recipe={"min_steps": 300})
+        training(client, job)
+        worker, child = served.worker(job)
 
-    with local_server(tmp_path, import_roots=import_root) as (line.client, server):
-        assert line.client.wait(queued["id"])["promoted"]
-        job = line.start("/surgeries", recipe=ENDLESS)
-        training(line.client, job)
-        descendants = psutil.Process(server.pid).children(recursive=True)
+        def everything():
+            with served.registry.read() as session:
+                tables = [table for table in SQLModel.metadata.sorted_tables if table.name != "worker"]
+                return [
+                    session.execute(select(table)).all() for table in tables
+                ], served.registry.store.listing()
+
+        home = served.homes[0].with_name("other") if served.settings.get("store_url") else served.homes[0]
+        with frozen(served, worker):
+            with (
+                frozen(served, child),
+                subprocess.Popen([*PACKGATE, "worker"], env=environment(home, **served.settings)) as other,
+            ):
+                try:
+                    job = client.wait(job["id"])
+                finally:
+                    other.terminate()
+                before = everything()
+            # The child goes on alone, until it finds that the job is no longer its own.
+            eventually(lambda: child.cpu_percent(1) == 0)
+        eventually(lambda: [one["pid"] for one in client.get("/workers")["items"]] == [worker.pid])
+        assert (job["attempt"], job["promoted"], other.returncode) == (2, True, 0)
+        assert everything() == before
+
+
+def test_an_audit_does_not_wait_behind_a_training_and_a_stopped_worker_returns_its_job(
+    own_site, line_on, knowing
+):
+    with own_site() as served:
+        busy, audited = line_on(served.client), line_on(served.client)
+        busy.in_production(knowing(NINETEEN), tasks(range(22)))
+        checks = [{"type": "anchors", "min_rate": 0.5}, {"type": "anchors", "when": "after"}]
+        first = audited.in_production(knowing(NINETEEN), tasks(range(22)), *checks)
+        worse = audited.imported(knowing(range(17)), promote=False)["pack"]
+        training(served.client, job := busy.start("/surgeries", recipe=ENDLESS))
+
+        served.client.call("POST", f"/packs/{worse}/promote")
+        assert (audited.follow_up("audit")["verdict"], audited.production()) == ("FAIL", first)
+        assert audited.follow_up("recheck")["verdict"] == "SHIP"
+        assert served.client.get(f"/jobs/{job['id']}")["status"] == "running"
+        descendants = psutil.Process(served.servers[0].pid).children(recursive=True)
     eventually(lambda: not any(one.is_running() and one.status() != "zombie" for one in descendants))
 
-    with local_server(tmp_path, job_hours=1e-4) as (client, _):
-        job = client.wait(job["id"])
+    (served.homes[0] / "broker.sqlite").unlink(missing_ok=True)
+    with own_site(job_hours=1e-4) as served:
+        job = served.client.wait(job["id"])
         assert (job["status"], job["attempt"]) == ("failed", 2)
         assert "PACKGATE_JOB_HOURS" in job["error"]
+        assert "Its worker was stopped." in [
+            event.get("message") for event in served.client.events(job["id"])
+        ]
 
 
-def test_a_separate_worker_takes_jobs_and_names_a_model_that_it_cannot_find(line_on, tmp_path):
-    settings = {"PACKGATE_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    with (
-        local_server(tmp_path, "--no-worker") as (client, _),
-        subprocess.Popen([sys.executable, "-m", "packgate", "worker"], env=os.environ | settings) as worker,
-    ):
-        try:
-            line = line_on(client)
-            line.upload(tasks([1]))
-            line.gate()
-            job = line.imported("nobody/nothing")
-        finally:
-            worker.terminate()
-    assert (job["status"], job["attempt"], worker.returncode) == ("failed", 1, 0)
-    assert "no model 'nobody/nothing'" in job["error"]
+@contextmanager
+def small_disk(folder, size):
+    folder.mkdir(parents=True)
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder]).returncode:
+        pytest.skip("It takes root to mount a small disk.")
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
-def test_a_damaged_store_is_a_fault_and_never_a_verdict(line, served, knowing):
-    client, _, home = served
+def test_a_full_disk_fails_the_job_and_leaves_production_whole(own_site, fresh, line_on, knowing, tmp_path):
+    disk = tmp_path / ("worker0" if fresh() else "api0")
+    with small_disk(disk, "64m"), own_site() as served:
+        line = line_on(served.client)
+        first = line.in_production(knowing(NINETEEN), tasks(range(22)))
+        job = line.start("/surgeries", recipe={"min_steps": 300})
+        training(served.client, job)
+        with frozen(served, served.worker(job)[1]):
+            free = os.statvfs(disk)
+            (disk / "ballast").write_bytes(bytes(free.f_bavail * free.f_frsize - 100_000))
+
+        job = served.client.wait(job["id"])
+        assert (job["status"], job["verdict"], line.production()) == ("failed", None, first)
+        assert "disk is too full" in job["error"]
+        assert served.command("verify").stdout == "All is well.\n"
+        (disk / "ballast").unlink()
+        assert line.surgery()["promoted"]
+
+
+def test_a_damaged_store_is_a_fault_and_never_a_verdict(line, served, client, knowing):
     line.in_production(knowing(NINETEEN), tasks(NINETEEN))
-    pack = client.get(f"/packs/{line.imported(knowing(range(3)))['pack']}")
-    stored = (
-        home / "store" / next(file["sha256"] for file in pack["files"] if file["path"] == "model.safetensors")
-    )
-    stored.chmod(0o644)
-    stored.write_bytes(stored.read_bytes()[:-4] + bytes(4))
+    pack = client.get(f"/packs/{line.imported(knowing([1, 2, 63]))['pack']}")
+    sha256 = next(file["sha256"] for file in pack["files"] if file["path"] == "model.safetensors")
+    whole = served.registry.store.path(sha256).read_bytes()
+    served.overwrite(sha256, whole[:-4] + bytes(4))
 
     line.upload(tasks([40]), append=True)
     job = line.regate(pack["id"])
     assert (job["status"], job["verdict"]) == ("failed", None)
     assert "damaged" in job["error"]
+    verify = served.command("verify")
+    assert (verify.returncode, verify.stdout) == (1, f"The file {sha256} of {pack['id']} is damaged.\n")
+    served.overwrite(sha256, whole)
+
+
+def test_a_model_that_the_hub_lacks_is_named(own_site, line_on, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with own_site() as served:
+        line = line_on(served.client)
+        line.upload(tasks([1]))
+        line.gate()
+        job = line.imported("nobody/nothing")
+    assert (job["status"], job["attempt"]) == ("failed", 1)
+    assert "no model 'nobody/nothing'" in job["error"]

@@ -1,21 +1,21 @@
-"""The API in this process, with no worker. `worker` writes the rows that one would."""
+"""The API in this process, with no worker."""
+
+from functools import partial
 
 import pytest
 from fastapi.testclient import TestClient
 
-from packgate import gates, tokens
+import fakes
+from packgate import tokens
 from packgate.api import app_for
 from packgate.registry import Registry
 from packgate.settings import Settings
-from packgate.tables import Pack, Report
-
-SUITE = b"prompt,reference,split\n1+1,2,train\n2+2,4,holdout"
 
 
 @pytest.fixture
-def registry(tmp_path):
+def registry(tmp_path, fresh):
     (tmp_path / "roots").mkdir()
-    registry = Registry(Settings(home=tmp_path / "home", import_roots=[tmp_path / "roots"]))
+    registry = Registry(Settings(home=tmp_path / "home", import_roots=[tmp_path / "roots"], **fresh()))
     registry.migrate()
     tokens.write_admin_file(registry, only_if_none=True)
     yield registry
@@ -30,7 +30,7 @@ def api(registry):
 
 @pytest.fixture
 def upload(api):
-    def upload(content=SUITE, headers=None, files=(), **form):
+    def upload(content=fakes.SUITE, headers=None, files=(), **form):
         form = {"name": "sums", "grader": "number"} | form
         return api.post("/suites", data=form, files=[("file", content), *files], headers=headers)
 
@@ -42,22 +42,7 @@ def gated(api, upload, registry):
     """Makes a pack of the model `default`, with a report for the current gate and release."""
     upload()
     api.put("/models/default", json={"suites": ["sums"]})
-
-    def gated(id, verdict="SHIP", kind="gate"):
-        with registry.write() as session:
-            model = gates.get_model(session, "default")
-            if not api.get(f"/packs/{id}").is_success:
-                files = [{"path": "config.json", "size": 2, "sha256": registry.store.put(b"{}")}]
-                facts = {"dtype": "float32", "decoding": {}, "versions": {}, "trained_on": "", "job": ""}
-                session.add(Pack(id=id, model="default", digest=f"digest-{id}", files=files, **facts))
-                session.flush()
-            if verdict:
-                when = {"gate_version": model.gate_version, "release": model.release}
-                found = {"verdict": verdict, "passed": verdict != "FAIL", "holdouts": [], "file": ""}
-                session.add(Report(kind=kind, model="default", pack=id, **when, **found))
-        return id
-
-    return gated
+    return partial(fakes.gated, registry)
 
 
 @pytest.fixture

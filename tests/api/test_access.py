@@ -24,38 +24,20 @@ def test_every_route_but_health_needs_a_token(api):
         assert answered == {"/healthz", "/readyz"}
 
 
-@pytest.mark.parametrize(
-    ("scope", "writes"),
-    [
-        ("read", set()),
-        (
-            "submit",
-            {
-                "/suites",
-                "/datasets",
-                "/packs",
-                "/surgeries",
-                "/packs/x/gate",
-                "/training-jobs",
-                "/rollouts",
-                "/loops/x",
-                "/packs/production/recheck",
-                "/jobs/x/cancel",
-            },
-        ),
-        ("release", {"/packs/x/promote", "/packs/production/rollback"}),
-    ],
-)
-def test_a_scope_allows_only_its_own_routes(api, scope, writes):
+SUBMIT = """POST /suites, POST /datasets, POST /packs, POST /surgeries, POST /packs/x/gate,
+POST /training-jobs, POST /rollouts, PUT /loops/x, POST /packs/production/recheck, POST /jobs/x/cancel,
+GET /jobs/x, GET /jobs/x/events, POST /files/missing, PUT /files/x"""
+RELEASE = "POST /packs/x/promote, POST /packs/production/rollback, PUT /packs/x/pin, DELETE /packs/x/pin"
+
+
+@pytest.mark.parametrize("scope", ["read", "submit", "release", "admin"])
+def test_a_scope_allows_only_its_own_routes(api, scope):
     _, headers = token_with(api, scope)
-    allowed = [
-        (method, path)
-        for method, path in routes(api)
-        if api.request(method, path, headers=headers).status_code != 403
-    ]
-    assert {path for method, path in allowed if method != "GET"} == writes
-    assert (("GET", "/packs/production") in allowed) == (scope == "read")
-    assert not [path for _, path in allowed if path.startswith(("/tokens", "/webhooks", "/endpoints/"))]
+    every = {f"{method} {path}" for method, path in routes(api)} - {"GET /healthz", "GET /readyz"}
+    reads = {route for route in every if re.match("(GET|HEAD) /(?!tokens|webhooks|changes)", route)}
+    own = {"read": reads, "submit": re.split(r",\s", SUBMIT), "release": RELEASE.split(", "), "admin": every}
+    allowed = {route for route in every if api.request(*route.split(), headers=headers).status_code != 403}
+    assert allowed == set(own[scope])
 
 
 def test_a_revoked_token_stops_working_and_no_secret_is_stored(api, registry):

@@ -98,7 +98,7 @@ def test_no_path_outside_the_roots_is_imported(api, gated, tmp_path):
 def test_a_malformed_suite_is_refused_and_leaves_nothing(api, upload, registry, content, form, cause):
     assert cause in problem(upload(content, **form), 422)
     assert api.get("/suites").json()["items"] == []
-    assert list(registry.store.root.iterdir()) == []
+    assert registry.store.listing() == {}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from packgate import jobs
 
 def claim(registry):
     with registry.write() as session:
-        return jobs.claim(session, 30)
+        return jobs.claim(session, jobs.next_to_run(session), "worker", 30)
 
 
 def test_a_worker_that_lost_its_job_can_write_nothing(api, registry, released):
@@ -27,7 +27,8 @@ def test_a_model_has_one_surgery_running_and_other_jobs_pass_the_second(api, reg
     released("a")
     first, _ = (api.post("/surgeries", json={}).json()["id"] for _ in range(2))
     gate = api.post("/packs/a/gate").json()["id"]
-    assert [claim(registry).id, claim(registry).id, claim(registry)] == [first, gate, None]
+    other = api.post("/packs", json={"source": "some/model"}).json()["id"]
+    assert [*(claim(registry).id for _ in range(3)), claim(registry)] == [gate, first, other, None]
 
 
 def test_the_next_surgery_waits_for_the_audit(api, registry, released):

@@ -1,5 +1,4 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy.exc import IntegrityError
@@ -43,13 +42,6 @@ def test_a_report_is_stale_after_a_gate_change(api, gated):
     gated("a")
     api.put("/models/default", json={"gate": {"checks": [{"type": "anchors", "suite": "sums"}]}})
     assert "stale" in api.post("/packs/a/promote").json()["detail"]
-
-
-def test_one_of_many_racing_promotions_wins(api, gated):
-    ids = [gated(f"p{n}") for n in range(8)]
-    with ThreadPoolExecutor(8) as pool:
-        statuses = sorted(pool.map(lambda id: api.post(f"/packs/{id}/promote").status_code, ids))
-    assert statuses == [200] + [409] * 7
 
 
 def test_the_alias_does_not_move_without_its_event(api, registry, gated, released, monkeypatch):

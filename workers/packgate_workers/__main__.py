@@ -6,18 +6,18 @@ import sys
 import threading
 import warnings
 
-from celery.signals import worker_shutting_down
+from celery.signals import setup_logging, worker_shutting_down
 
 from packgate import broker
+from packgate.errors import run_command
 from packgate.registry import Registry
-from packgate.settings import Settings
 from packgate_workers.supervisor import Supervisor
 
 
 def main() -> None:
     # Its warning about root is for brokers that carry pickles, and ours carries no data at all.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
-    registry = Registry(Settings())
+    registry = Registry.opened(for_worker=True)
     supervisor = Supervisor(registry)
     app = broker.connect(registry.settings)
 
@@ -26,12 +26,13 @@ def main() -> None:
         supervisor.work()
 
     worker_shutting_down.connect(lambda **_: supervisor.stop(), weak=False)
+    setup_logging.connect(lambda **_: None, weak=False)  # so that Celery leaves the logs as they are
     if "--until-stdin-closes" in sys.argv:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
     # One job at a time, in this process: CUDA does not survive a fork.
-    app.worker_main(
-        ["--quiet", "worker", "--pool=solo", "--without-mingle", "--without-gossip", "--without-heartbeat"]
-    )
+    alone = ["--pool=solo", "--without-mingle", "--without-gossip", "--without-heartbeat"]
+    with supervisor.running():
+        app.worker_main(["--quiet", "worker", *alone])
 
 
 def _stop_with_parent() -> None:
@@ -40,4 +41,4 @@ def _stop_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_command(main)

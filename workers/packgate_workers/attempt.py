@@ -1,5 +1,7 @@
 """One worker's attempt at one job: its right to write, its progress and its files."""
 
+import errno
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +10,7 @@ from typing import Any
 
 from sqlmodel import Session
 
-from packgate import endpoints, jobs
+from packgate import endpoints, jobs, packs
 from packgate.hashing import digest
 from packgate.registry import Registry
 from packgate.tables import CachedResult, Job, Pack
@@ -18,7 +20,8 @@ PROGRESS_SECONDS = 1
 
 
 class Attempt:
-    def __init__(self, registry: Registry, id: str, number: int) -> None:
+    def __init__(self, registry: Registry, id: str, number: int, memory_share: float = 1) -> None:
+        self._memory_share = memory_share
         self.registry, self.store, self.read = registry, registry.store, registry.read
         with self.read() as session:
             self.job = jobs.held(session, id, number)
@@ -63,20 +66,28 @@ class Attempt:
             session.add(known)
         return str(known.result["output"])
 
+    def require_space(self, model_bytes: int) -> None:
+        """For a new pack in the scratch folder and in the store, and a fifth more for checkpoints."""
+        needed, free = int(2.2 * model_bytes), shutil.disk_usage(self.scratch).free
+        if free < needed:
+            sizes = f"the job needs {needed / 1e6:,.1f} MB, and {free / 1e6:,.1f} MB are free"
+            raise OSError(errno.ENOSPC, f"The worker's disk is too full: {sizes}. See packgate gc.")
+
     def folder(self, pack: Pack) -> Path:
         """The pack's files as the store has them."""
         if not (folder := self.scratch / pack.digest).exists():
-            self.store.check_out(pack.files, folder)
+            self.store.check_out(packs.with_weights(pack).files, folder)
         return folder
 
     def model(self, pack: Pack) -> Model:
         """One model is in memory at a time."""
         if pack.digest not in self._loaded:
             self._loaded.clear()
-            self._loaded[pack.digest] = Model(self.folder(pack))
+            self._loaded[pack.digest] = Model(self.folder(pack), memory_share=self._memory_share)
         return self._loaded[pack.digest]
 
     def take_model(self, pack: Pack) -> Model:
-        """A model that the caller may change, as no evaluation will be given it again."""
+        """A model to train, as no evaluation will be given it again."""
         self.model(pack)
+        self.require_space(sum(file["size"] for file in pack.files))
         return self._loaded.pop(pack.digest)

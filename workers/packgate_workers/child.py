@@ -3,24 +3,28 @@
 import os
 import sys
 import threading
-import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+import structlog
+from sqlalchemy.exc import DBAPIError
 from transformers.utils import logging
 
-from packgate import jobs
+from packgate import jobs, logs, workers
 from packgate.errors import PackgateError
 from packgate.registry import Registry
 from packgate.settings import Settings
 from packgate_workers import pipeline
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine import EngineError
+from packgate_workers.engine.runtime import Runtime
+
+log = structlog.get_logger("packgate_workers.child")
 
 
-def run_job(registry: Registry, id: str, number: int) -> None:
+def run_job(registry: Registry, id: str, number: int, kills: int) -> None:
     with suppress(jobs.Superseded):
-        attempt = Attempt(registry, id, number)
+        attempt = Attempt(registry, id, number, memory_share=0.25**kills)
         try:
             pipeline.run(attempt)
         except (PackgateError, EngineError) as error:
@@ -31,15 +35,20 @@ def run_job(registry: Registry, id: str, number: int) -> None:
 def main() -> None:
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     logging.disable_progress_bar()
-    registry, channel = Registry(Settings()), Connection(int(sys.argv[1]))
+    logs.set_up((settings := Settings()).log_level)
+    registry, channel = Registry(settings, for_worker=True), Connection(int(sys.argv[1]))
+    with suppress(DBAPIError), registry.write() as session:
+        if worker := workers.find(session, sys.argv[2]):
+            worker.device = Runtime.for_weights("float32").describe()["device"]
     with suppress(EOFError, ConnectionError):
         while True:
-            id, number = channel.recv()
+            id, number, kills = channel.recv()
+            structlog.contextvars.bind_contextvars(worker=sys.argv[2], job=id, attempt=number)
             try:
-                run_job(registry, id, number)
+                run_job(registry, id, number, kills)
             except Exception as error:
-                traceback.print_exc()
-                channel.send(f"{type(error).__name__}: {error}"[:1000])
+                log.exception("The attempt ended in a fault.")
+                channel.send(f"{type(error).__name__}: {getattr(error, 'orig', error)}"[:1000])
             else:
                 channel.send(None)
 

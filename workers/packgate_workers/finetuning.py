@@ -50,7 +50,7 @@ def train(attempt: Attempt, request: TrainingRequest) -> Trained:
     history = long_run.run(attempt, trainer, steps, backward, recipe, [base.digest, sorted(fingerprints)])
 
     if request.method == "orpo" and (tests := [encode(row) for row in rows if row.split == "holdout"]):
-        facts["test_pair_accuracy"] = orpo.accuracy(trainer, tests)
+        facts["test_pair_accuracy"] = model.within_memory(lambda: orpo.accuracy(trainer, tests))
     trainer.save(adapter := attempt.scratch / "adapter")
     return Trained(base, adapter, recipe, dataset, fingerprints, long_run.record(history, **facts))
 

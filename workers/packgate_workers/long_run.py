@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from packgate import jobs
 from packgate.hashing import digest
 from packgate.recipes import Optimising
 from packgate.tables import Dataset, Pack
@@ -48,7 +49,14 @@ def run(
     schedule = Schedule(
         recipe.learning_rate, recipe.warmup_steps, recipe.max_grad_norm, recipe.checkpoint_steps, seconds
     )
-    steps = loop.run(trainer, batches, backward, schedule, attempt.kept / digest(inputs))
+    attempt.store.fetch_checkpoint(attempt.job.id, checkpoint := attempt.kept / digest(inputs))
+
+    def share() -> None:
+        with attempt.read() as session:
+            jobs.held(session, attempt.job.id, attempt.job.attempt)
+        attempt.store.share_checkpoint(attempt.job.id, checkpoint)
+
+    steps = loop.run(trainer, batches, backward, schedule, checkpoint, on_checkpoint=share)
     history = next(steps)
     if history.losses:
         attempt.stage("train", message=f"Resumed from the checkpoint at step {len(history.losses)}.")

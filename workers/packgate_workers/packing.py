@@ -9,12 +9,13 @@ from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidat
 from safetensors import SafetensorError
 from sqlmodel import select
 
-from packgate import packs, sources
+from packgate import bases, packs, sources
 from packgate.errors import Invalid
 from packgate.hashing import canonical, digest
-from packgate.requests import Decoding, ImportRequest
+from packgate.requests import Decoding, ImportRequest, Upload
 from packgate.tables import Dataset, Pack
 from packgate_workers.attempt import Attempt
+from packgate_workers.engine import EngineError
 from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.merge import merge, normalise
 from packgate_workers.engine.runtime import library_versions
@@ -25,24 +26,35 @@ MANIFEST = "packgate.json"
 
 def imported(attempt: Attempt, request: ImportRequest) -> Pack:
     attempt.stage("import")
-    folder, chosen = _staged(attempt, request.source), request.decoding.model_dump(exclude_unset=True)
+    folder = _staged(attempt, request)
+    attempt.require_space(sum(path.stat().st_size for path in folder.rglob("*")))
     try:
-        if (config := folder / sources.ADAPTER[0]).exists():
-            with attempt.read() as session:
-                base = sources.base_of_adapter(
-                    session, request.model, sources.read_json(config), request.base
-                )
-            decoding, trained_on = Decoding(**base.decoding | chosen), packs.trained_on(attempt.store, base)
-            lineage = _merge(attempt, base, folder, decoding)
-            return _stored(attempt, decoding, trained_on, None, source=request.source, **lineage)
+        if (folder / sources.ADAPTER[0]).exists():
+            return _adapter(attempt, request, folder)
         if request.base:
             raise Invalid("base: only an adapter has one, and the source is a whole model.")
         normalise(folder, attempt.scratch / "pack", _decoder(request.decoding))
     except (ValueError, KeyError, TypeError, SafetensorError) as error:
         raise Invalid(
-            f"source: {request.source} cannot be loaded as a language model: {error}"[:600]
+            f"source: {request.name} cannot be loaded as a language model: {error}"[:600]
         ) from error
-    return _stored(attempt, request.decoding, set(), None, source=request.source)
+    return _stored(attempt, request.decoding, set(), None, source=request.name)
+
+
+def _adapter(attempt: Attempt, request: ImportRequest, folder: Path) -> Pack:
+    config = sources.read_json(folder / sources.ADAPTER[0])
+    with attempt.read() as session:
+        base = bases.of_adapter(session, request.model, config, request.base)
+        origin = bases.origin(session, base)
+    attempt.require_space(sum(file["size"] for file in base.files))
+    decoding = Decoding(**base.decoding | request.decoding.model_dump(exclude_unset=True))
+    try:
+        lineage = _merge(attempt, base, folder, decoding)
+    except EngineError as error:
+        made_for = config.get("base_model_name_or_path")
+        raise Invalid(f"{error} It was made for {made_for!r}, and {base.id} is from {origin!r}.") from error
+    trained_on = packs.trained_on(attempt.store, base)
+    return _stored(attempt, decoding, trained_on, None, source=request.name, **lineage)
 
 
 def from_training(attempt: Attempt, trained: Trained) -> Pack:
@@ -86,23 +98,32 @@ def _stored(
     )
     with attempt.write() as (session, job):
         pack = session.exec(select(Pack).filter_by(model=pack.model, digest=pack.digest)).first() or pack
+        # Checked in this turn, as gc may have been removing an older pack's equal weights.
+        if not all(map(attempt.store.stat, packs.weights(files))):
+            raise FileNotFoundError("The pack's weights were removed as they were stored.")
+        pack.collected_at = None
         session.add_all([pack, dataset] if dataset and dataset.seq is None else [pack])
         session.flush()
         job.pack = pack.id
     return pack
 
 
-def _staged(attempt: Attempt, source: str) -> Path:
+def _staged(attempt: Attempt, request: ImportRequest) -> Path:
     """A folder with only the files that may be opened, so that transformers can find no others."""
-    roots = attempt.registry.settings.import_roots
-    files = _downloaded(source) if sources.is_hub_id(source) else sources.local_files(source, roots)
+    if isinstance(source := request.source, Upload):
+        hashes = sources.uploaded_files(source, attempt.store)
+        files = {name: attempt.store.checked_path(sha256) for name, sha256 in hashes.items()}
+    elif sources.is_hub_id(source):
+        files = _downloaded(source)
+    else:
+        files = sources.local_files(source, attempt.registry.settings.import_roots)
     folder = attempt.scratch / "source"
     for name, path in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         if name.endswith(("config.json", "special_tokens_map.json")):
-            settings = sources.read_json(path)
+            settings = sources.read_json(path, name)
             if settings.get("quantization_config"):
-                raise Invalid(f"source: {source} is quantised. Import its unquantised weights.")
+                raise Invalid(f"source: {request.name} is quantised. Import its unquantised weights.")
             (folder / name).write_text(json.dumps(_self_contained(settings)))
         else:
             (folder / name).symlink_to(path)

@@ -78,7 +78,7 @@ def _promote_or_reject(
         return f"Its verdict is {report.verdict}, and the gate accepts {trial.rules.accept}."
     if job.release != (release := gates.get_model(session, job.model).release):
         return f"Production moved from release {job.release} to {release} while the job ran."
-    if packs.was_released(session, trial.candidate):
+    if packs.first_release(session, trial.candidate.id):
         return "This model has released the same digest before."
     if job.kind == "surgery" and not verdicts.gained(found):
         return "It fixed no failure and won no holdout task."

@@ -39,7 +39,8 @@ def run(
     rate, count = recipe.learning_rate / 10, FIRST_ROUND_STEPS
 
     def shortfalls() -> list[float]:
-        return [max(0, SAFE_LEAD - margin) for margin in trainer.margins(watched, decoder)]
+        margins = trainer.model.within_memory(lambda: trainer.margins(watched, decoder))
+        return [max(0, SAFE_LEAD - margin) for margin in margins]
 
     short = shortfalls() if budget else []
     while budget:

@@ -1,56 +1,100 @@
-"""The Celery task: claim a job, hand it to a child process, and watch it.
+"""A worker: it claims jobs when Celery wakes it, and runs short ones beside a long one."""
 
-Only the child imports torch. So a crash or an endless computation there cannot stop the
-heartbeat, and cancelling a job is killing a process. The child stays warm between jobs.
-"""
-
+import os
 import shutil
-import subprocess
-import sys
-import time
-from contextlib import suppress
-from multiprocessing import Pipe
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import timedelta
 
-from packgate import jobs
+import structlog
+from sqlmodel import Session
+
+from packgate import jobs, workers
 from packgate.registry import Registry
-from packgate.tables import Job
+from packgate.tables import Job, Worker, now
+from packgate_workers.lane import Lane
 
-WATCH_SECONDS = 0.25
+# A short job is left this long for a worker that is free.
+SHORT_WAIT = timedelta(seconds=2)
+
+log = structlog.get_logger(__name__)
 
 
 class Supervisor:
     def __init__(self, registry: Registry) -> None:
         self._registry, self._settings = registry, registry.settings
-        self._stopping = False
-        self._start_child()
+        self._own = Worker(host=socket.gethostname(), pid=os.getpid())
+        self._stopping = threading.Event()
+        self._in_long_job = False
+        self._failed_aside: set[str] = set()
+        structlog.contextvars.bind_contextvars(worker=self._own.id)
+        self._beat()
+        self._lane = Lane(registry, self._own.id, self._stopping)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        duties = [(self._beat, self._settings.lease_seconds / 3), (self._work_aside, 0.5)]
+        threads = [threading.Thread(target=self._repeat, args=duty, daemon=True) for duty in duties]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self.stop()
+            for thread in threads:
+                thread.join()
+            self._lane.close()
+            with self._registry.write() as session:
+                workers.leave(session, self._own.id)
 
     def stop(self) -> None:
-        self._stopping = True
+        self._stopping.set()
 
     def work(self) -> None:
         """Run jobs until none is ready."""
-        while not self._stopping:
-            if self._child.poll() is not None:
-                self._replace_child()
-            with self._registry.write() as session:
-                job = jobs.claim(session, self._settings.lease_seconds)
-            if job is None:
-                return
-            finished = False
+        while job := self._claim(jobs.next_to_run):
+            self._in_long_job = job.kind not in jobs.SHORT
             try:
-                finished = self._watch(job)
-            except jobs.Superseded:
-                # The child may have ended the job itself, a moment before it could say so.
-                with suppress(EOFError, ConnectionError):
-                    finished = self._channel.poll(WATCH_SECONDS) and self._channel.recv() is None
+                if cause := self._lane.run(job):
+                    self._return(job, jobs.fault, cause)
             finally:
-                if not finished:
-                    self._replace_child()
+                self._in_long_job = False
                 self._sweep()
 
+    def _work_aside(self) -> None:
+        """In a second child, which ends when they do. It may not fit, so its faults are not the job's."""
+
+        def overdue(session: Session) -> Job | None:
+            job = jobs.next_short(session, but=self._failed_aside) if self._in_long_job else None
+            return job if job and job.created_at < now() - SHORT_WAIT else None
+
+        if self._in_long_job and (job := self._claim(overdue)):
+            with closing(Lane(self._registry, self._own.id, self._stopping)) as lane:
+                while job:
+                    if cause := lane.run(job):
+                        self._failed_aside.add(job.id)
+                        self._return(job, jobs.requeue, f"It failed beside another job, and waits. {cause}")
+                    job = self._claim(overdue)
+
+    def _claim(self, choose: Callable[[Session], Job | None]) -> Job | None:
+        with self._registry.read() as session:
+            if self._stopping.is_set() or not choose(session):
+                return None
+        with self._registry.write() as session:
+            return jobs.claim(session, choose(session), self._own.id, self._settings.lease_seconds)
+
+    def _return(self, job: Job, how: Callable[[Session, Job, str], None], cause: str) -> None:
+        # First, as the database may lie on the disk that the attempt filled.
+        shutil.rmtree(self._settings.scratch / jobs.attempt_name(job), ignore_errors=True)
+        with suppress(jobs.Superseded), self._registry.write() as session:
+            how(session, jobs.held(session, job.id, job.attempt), cause)
+
     def _sweep(self) -> None:
-        """Remove the scratch folders of attempts and jobs that are over, a dead worker's too."""
-        folders = list(self._settings.scratch.glob("*"))
+        """Remove the scratch folders and checkpoints of attempts and jobs that are over, others' too."""
+        folders, store = list(self._settings.scratch.glob("*")), self._registry.store
+        with_checkpoints = store.jobs_with_checkpoints()
         with self._registry.read() as session:
             unfinished = jobs.all_unfinished(session)
         in_use = {job.id for job in unfinished} | {
@@ -59,55 +103,15 @@ class Supervisor:
         for folder in folders:
             if folder.name not in in_use:
                 shutil.rmtree(folder, ignore_errors=True)
+        store.drop_checkpoints(with_checkpoints - in_use)
 
-    def _watch(self, job: Job) -> bool:
-        """Whether the child saw the job to its end."""
-        started = renewed = time.monotonic()
-        try:
-            self._channel.send((job.id, job.attempt))
-            while not self._channel.poll(WATCH_SECONDS):
-                if self._stopping or time.monotonic() > started + 3600 * self._settings.job_hours:
-                    return self._interrupt(job)
-                if time.monotonic() > renewed + self._settings.lease_seconds / 6:
-                    renewed = time.monotonic()
-                    with self._registry.write() as session:
-                        jobs.extend_lease(
-                            jobs.held(session, job.id, job.attempt), self._settings.lease_seconds
-                        )
-                with self._registry.read() as session:
-                    jobs.held(session, job.id, job.attempt)
-            cause = self._channel.recv()
-        except (EOFError, ConnectionError):
-            cause = (
-                f"The worker's process ended with status {self._child.wait()}. It may have run out of memory."
-            )
-        if cause is not None:
-            with self._registry.write() as session:
-                jobs.fault(session, jobs.held(session, job.id, job.attempt), cause)
-        return cause is None
-
-    def _interrupt(self, job: Job) -> bool:
+    def _beat(self) -> None:
         with self._registry.write() as session:
-            held = jobs.held(session, job.id, job.attempt)
-            if self._stopping:
-                jobs.requeue(session, held, "Its worker was stopped.")
-            else:
-                limit = f"{self._settings.job_hours:g} hours (PACKGATE_JOB_HOURS)"
-                jobs.finish(session, held, "failed", f"It ran for longer than {limit}.")
-        return False
+            self._own.device = workers.beat(session, self._own, self._settings.lease_seconds).device
 
-    def _start_child(self) -> None:
-        self._channel, theirs = Pipe()
-        command = [sys.executable, "-P", "-m", "packgate_workers.child", str(theirs.fileno())]
-        # In its own session, Ctrl-C reaches it only through this process, which first returns the job.
-        self._child = subprocess.Popen(
-            command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], start_new_session=True
-        )
-        theirs.close()
-
-    def _replace_child(self) -> None:
-        self._child.kill()
-        self._child.communicate()
-        self._channel.close()
-        if not self._stopping:
-            self._start_child()
+    def _repeat(self, duty: Callable[[], None], seconds: float) -> None:
+        while not self._stopping.wait(seconds):
+            try:
+                duty()
+            except Exception:
+                log.exception("A duty failed, and will be tried again.", worker=self._own.id)

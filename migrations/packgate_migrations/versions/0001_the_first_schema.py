@@ -213,6 +213,7 @@ def upgrade() -> None:
         ["pack", "gate_version", "release", "kind"],
         unique=True,
         sqlite_where=sa.text("kind != 'recheck'"),
+        postgresql_where=sa.text("kind != 'recheck'"),
     )
     op.create_table(
         "job",
@@ -260,6 +261,7 @@ def upgrade() -> None:
         ["model"],
         unique=True,
         sqlite_where=sa.text("status = 'running' AND kind = 'surgery'"),
+        postgresql_where=sa.text("status = 'running' AND kind = 'surgery'"),
     )
     op.create_table(
         "release",

@@ -5,10 +5,22 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from sqlalchemy import text
 
-from packgate.api import access, jobs, loops, models, packs, problems, suites, tokens, webhooks
-from packgate.api.access import Here
+from packgate.api import (
+    access,
+    files,
+    jobs,
+    loops,
+    metrics,
+    models,
+    operations,
+    packs,
+    problems,
+    production,
+    suites,
+    tokens,
+    webhooks,
+)
 from packgate.dispatcher import Dispatcher
 from packgate.registry import Registry
 
@@ -26,10 +38,11 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.add_middleware(access.Door)
+    app.add_middleware(metrics.Timed)
+    app.state.working = {}
     problems.install(app)
-    app.get("/healthz", tags=["health"])(health)
-    app.get("/readyz", tags=["health"], responses={500: {"model": problems.Problem}})(readiness)
-    for routes in (suites, models, loops, jobs, packs, webhooks, tokens):
+    # Routes are tried in order, and production is read most.
+    for routes in (production, operations, suites, models, loops, files, jobs, packs, webhooks, tokens):
         app.include_router(routes.router)
     return app
 
@@ -42,15 +55,7 @@ def app_for(registry: Registry) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    with Dispatcher(app.state.registry).running():
+    dispatcher = Dispatcher(app.state.registry)
+    app.state.working = dispatcher.working
+    with dispatcher.running():
         yield
-
-
-async def health() -> dict[str, str]:
-    return {"status": "ok"}
-
-
-def readiness(registry: Here) -> dict[str, str]:
-    with registry.read() as session:
-        session.execute(text("SELECT 1 FROM model"))
-    return {"status": "ok"}

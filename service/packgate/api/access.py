@@ -13,15 +13,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from packgate import tokens
 from packgate.api import problems
-from packgate.errors import Forbidden, Invalid, Unauthenticated
+from packgate.errors import Invalid, Unauthenticated
 from packgate.hashing import digest
 from packgate.registry import Registry
-from packgate.tables import Reply, Token
+from packgate.tables import Reply
+from packgate.tokens import Caller
 
 OPEN_PATHS = {"/healthz", "/readyz", "/openapi.json"}
 UPLOAD_PATHS = {"/suites", "/datasets"}
 MAX_JSON_BYTES = 2**20
 MAX_UPLOAD_BYTES = 8 * 2**30
+MAX_FILE_BYTES = 128 * 2**30
 
 View = TypeVar("View", bound=BaseModel)
 
@@ -37,31 +39,32 @@ class Door:
             return await self._app(scope, receive, send)
         request = Request(scope)
         try:
-            request.state.token = _authenticate(request)
-        except Unauthenticated as error:
-            return await problems.response(error.status, str(error))(scope, receive, send)
+            request.state.caller = await _authenticate(request)
+        except problems.FORESEEN as error:
+            return await problems.answer(error)(scope, receive, send)
 
         limit = MAX_UPLOAD_BYTES if scope["path"] in UPLOAD_PATHS else MAX_JSON_BYTES
-        received, declared = 0, int(request.headers.get("content-length", 0))
+        if scope["method"] == "PUT" and scope["path"].startswith("/files/"):
+            limit = MAX_FILE_BYTES
+        received, too_large = 0, f"The body is larger than {limit // 2**20:,} MiB."
+        if int(request.headers.get("content-length", 0)) > limit:
+            return await problems.response(413, too_large)(scope, receive, send)
 
         async def limited() -> Message:
             nonlocal received
-            if declared <= limit:
-                message = await receive()
-                received += len(message.get("body", b""))
-                if received <= limit:
-                    return message
-            raise HTTPException(413, f"The body is larger than {limit // 2**20} MiB.")
+            message = await receive()
+            if (received := received + len(message.get("body", b""))) > limit:
+                raise HTTPException(413, too_large)
+            return message
 
         await self._app(scope, limited, send)
 
 
-def _authenticate(request: Request) -> Token:
+async def _authenticate(request: Request) -> Caller:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated("Send a token, in the header Authorization: Bearer.")
-    with request.app.state.registry.read() as session:
-        return tokens.authenticate(session, secret.strip())
+    return await tokens.authenticate(request.app.state.registry, secret.strip())
 
 
 async def _registry(request: Request) -> Registry:
@@ -72,21 +75,20 @@ async def _registry(request: Request) -> Registry:
 Here = Annotated[Registry, Depends(_registry)]
 
 
-def require(token: Token, *any_of: str) -> None:
-    if not {"admin", *any_of} & set(token.scopes):
-        raise Forbidden(f"This needs the scope {any_of[0]!r}, and the token has {', '.join(token.scopes)}.")
+class _Bearer(HTTPBearer):
+    """Names the scheme in the API's description. `Door` has already read the header."""
+
+    async def __call__(self, request: Request, needed: SecurityScopes) -> Caller:  # type: ignore[override]
+        caller: Caller = request.state.caller
+        caller.require(*needed.scopes)
+        return caller
 
 
-async def _token(
-    needed: SecurityScopes, request: Request, _: Annotated[Any, Depends(HTTPBearer(auto_error=False))]
-) -> Token:
-    token: Token = request.state.token
-    require(token, *needed.scopes)
-    return token
+_bearer = _Bearer(scheme_name="HTTPBearer")
 
 
 def needs(*any_of: tokens.Scope) -> Any:
-    return Security(_token, scopes=any_of)
+    return Security(_bearer, scopes=any_of)
 
 
 @dataclass(frozen=True)
@@ -94,16 +96,16 @@ class Post:
     """A POST, which takes effect once per Idempotency-Key."""
 
     registry: Registry
-    token: Token
+    caller: Caller
     path: str
     key: str | None
 
     @property
     def actor(self) -> str:
-        return self.token.name
+        return self.caller.name
 
     def replay(self, session: Session, request: Any, view: type[View]) -> View | None:
-        if not self.key or not (reply := session.get(Reply, (self.token.id, self.key))):
+        if not self.key or not (reply := session.get(Reply, (self.caller.id, self.key))):
             return None
         if reply.request != digest([self.path, request]):
             raise Invalid("Idempotency-Key: this key was used for another request.")
@@ -118,7 +120,7 @@ class Post:
             if self.key:
                 body = shown.model_dump(mode="json", exclude={secret})
                 session.add(
-                    Reply(token=self.token.id, key=self.key, request=digest([self.path, request]), body=body)
+                    Reply(token=self.caller.id, key=self.key, request=digest([self.path, request]), body=body)
                 )
             return shown
 
@@ -126,9 +128,9 @@ class Post:
 def posting(scope: tokens.Scope) -> Any:
     async def post(
         request: Request,
-        token: Annotated[Token, needs(scope)],
+        caller: Annotated[Caller, needs(scope)],
         idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
     ) -> Post:
-        return Post(request.app.state.registry, token, request.url.path, idempotency_key)
+        return Post(request.app.state.registry, caller, request.url.path, idempotency_key)
 
     return Depends(post)

@@ -5,7 +5,7 @@ import json
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Header
+from fastapi import APIRouter, Header, Response
 from sqlmodel import Session, col, select
 from sse_starlette import EventSourceResponse
 from starlette.concurrency import run_in_threadpool
@@ -47,10 +47,8 @@ def start_training(request: TrainingRequest, post: Submit) -> views.Job:
 @router.post("/rollouts", status_code=202)
 def start_rollouts(request: RolloutRequest, post: Submit) -> views.Job:
     """Sample a critic in its loop, and make a preference dataset of its critiques."""
-    return post.once(
-        request.model_dump(),
-        views.Job,
-        lambda session: submissions.submit_rollouts(session, request, post.actor),
+    return _queue(
+        post, request.model_dump(), lambda session: submissions.submit_rollouts(session, request, post.actor)
     )
 
 
@@ -64,10 +62,17 @@ def _submit(
     with post.registry.read() as session:
         if earlier := post.replay(session, sent, views.Job):
             return earlier
+        jobs.require_room(session)
         checked = check(post.registry, session, request)
-    return post.once(
-        sent, views.Job, lambda session: jobs.submit(session, kind, request.model, checked, post.actor)
-    )
+    return _queue(post, sent, lambda session: jobs.submit(session, kind, request.model, checked, post.actor))
+
+
+def _queue(post: Post, sent: Any, submit: Callable[[Session], Job]) -> views.Job:
+    def act(session: Session) -> Job:
+        jobs.require_room(session)
+        return submit(session)
+
+    return post.once(sent, views.Job, act)
 
 
 @router.post("/packs/{id}/gate", status_code=202)
@@ -75,9 +80,10 @@ def gate_pack(id: str, post: Submit) -> views.Job:
     """Report on a stored pack under the current gate and release. This never promotes."""
 
     def submit(session: Session) -> Job:
-        return jobs.submit(session, "gate", packs.get(session, id).model, {}, post.actor, pack=id)
+        pack = packs.with_weights(packs.get(session, id))
+        return jobs.submit(session, "gate", pack.model, {}, post.actor, pack=id)
 
-    return post.once(None, views.Job, submit)
+    return _queue(post, None, submit)
 
 
 class RecheckRequest(Spec):
@@ -87,9 +93,7 @@ class RecheckRequest(Spec):
 @router.post("/packs/production/recheck", status_code=202)
 def recheck_production(request: RecheckRequest, post: Submit) -> views.Job:
     """Generate production's anchors again, with no cache, and report any that it no longer passes."""
-    return post.once(
-        request.model, views.Job, lambda session: releases.recheck(session, request.model, post.actor)
-    )
+    return _queue(post, request.model, lambda session: releases.recheck(session, request.model, post.actor))
 
 
 @router.get("/jobs", dependencies=[needs("read")])
@@ -111,11 +115,12 @@ def cancel_job(id: str, post: Submit) -> views.Job:
 @router.get(
     "/jobs/{id}/events",
     dependencies=[needs("read", "submit")],
-    response_class=EventSourceResponse,
+    response_class=Response,
     status_code=200,
+    responses={200: {"content": {"text/event-stream": {}}}},
 )
 def follow_job(
-    registry: Here, id: str, last_event_id: Annotated[int, Header(ge=0, lt=2**63)] = 0
+    registry: Here, id: str, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
 ) -> EventSourceResponse:
     """Progress as server-sent events, which end when the job does."""
 

@@ -5,13 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field, HttpUrl, field_validator
 
-from packgate import endpoints, gates, loops
+from packgate import changes, endpoints, gates, loops
 from packgate.api import views
-from packgate.api.access import Here, needs, require
+from packgate.api.access import Here, needs
 from packgate.api.paging import Page, Paging
 from packgate.errors import missing_is_invalid
 from packgate.spec import Name, Spec
-from packgate.tables import Endpoint, LoopVersion, Token
+from packgate.tables import Endpoint, LoopVersion
+from packgate.tokens import Caller
 
 router = APIRouter(tags=["endpoints and loops"])
 
@@ -33,10 +34,13 @@ class EndpointRequest(Spec):
         return url
 
 
-@router.put("/endpoints/{name}", dependencies=[needs("admin")])
-def put_endpoint(registry: Here, name: Name, request: EndpointRequest) -> views.Endpoint:
+@router.put("/endpoints/{name}")
+def put_endpoint(
+    registry: Here, name: Name, request: EndpointRequest, caller: Annotated[Caller, needs("admin")]
+) -> views.Endpoint:
     """Register an OpenAI-compatible server, or give it a new key."""
     with registry.write() as session:
+        changes.record(session, caller.name, "endpoint.changed", name)
         return views.Endpoint.model_validate(
             endpoints.put(session, Endpoint(name=name, **request.model_dump(mode="json")))
         )
@@ -49,14 +53,14 @@ def list_endpoints(paging: Paging) -> Page[views.Endpoint]:
 
 @router.put("/loops/{name}")
 def put_loop(
-    registry: Here, name: Name, loop: loops.Loop, token: Annotated[Token, needs("submit")]
+    registry: Here, name: Name, loop: loops.Loop, caller: Annotated[Caller, needs("submit")]
 ) -> views.Loop:
     """A loop that a gate names needs `admin`, and gives that gate its next version."""
     with registry.write() as session, missing_is_invalid():
         if naming := gates.naming(session, loop=name):
-            require(token, "admin")
+            caller.require("admin")
         stored = loops.put(session, name, loop)
-        gates.renew(session, registry.store, naming, token.name)
+        gates.renew(session, registry.store, naming, caller.name)
         return views.Loop.model_validate(stored)
 
 

@@ -12,7 +12,8 @@ from packgate.api.access import Here, needs
 from packgate.api.paging import Page, Paging
 from packgate.checks import Rules
 from packgate.spec import Name, Spec
-from packgate.tables import Model, Token
+from packgate.tables import Model
+from packgate.tokens import Caller
 
 router = APIRouter(tags=["models"])
 
@@ -31,10 +32,10 @@ class ModelRequest(Spec):
 
 @router.put("/models/{name}")
 def put_model(
-    registry: Here, name: Name, request: ModelRequest, token: Annotated[Token, needs("admin")]
+    registry: Here, name: Name, request: ModelRequest, caller: Annotated[Caller, needs("admin")]
 ) -> views.Model:
     with registry.write() as session:
-        gates.put(session, registry.store, name, request.gate or request.suites or [], token.name)
+        gates.put(session, registry.store, name, request.gate or request.suites or [], caller.name)
         return _shown(session, name)
 
 

@@ -22,7 +22,7 @@ class Page(BaseModel, Generic[Item]):
 @dataclass
 class _Paging:
     registry: Here
-    cursor: Annotated[int | None, Query(ge=0, lt=2**63)] = None
+    cursor: Annotated[int | None, Query(ge=0, lt=2**31)] = None
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
 
     def of(self, table: type[Listed], view: type[View], **equal: Any) -> Page[View]:

@@ -7,21 +7,21 @@ import threading
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, UploadFile
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Form, Query, Response, UploadFile
 from pydantic import Field
 from sqlmodel import Session
 
 from packgate import datasets, endpoints, gates, suites
 from packgate.api import views
-from packgate.api.access import Here, Post, needs, posting, require
+from packgate.api.access import Here, Post, needs, posting
+from packgate.api.downloads import Download, documented
 from packgate.api.paging import Page, Paging
 from packgate.errors import Conflict, Invalid, TooLarge, missing_is_invalid
 from packgate.spec import Name, Spec
 from packgate.tables import Dataset, Suite
 
 MAX_SCRIPT_BYTES = 2**20
-JSON_LINES = "application/jsonl"
+JSON_LINES = documented("application/jsonl")
 
 router = APIRouter(tags=["suites and datasets"])
 Version = Annotated[int | None, Query(ge=1, lt=2**31)]
@@ -62,7 +62,7 @@ def upload_suite(
 
     def previous_version(session: Session) -> Suite | None:
         if gates.naming(session, suite=form.name):
-            require(post.token, "admin")
+            post.caller.require("admin")
         return suites.latest(session, form.name)
 
     def add(session: Session) -> Suite:
@@ -83,6 +83,7 @@ def upload_suite(
                 return earlier
             previous = previous_version(session)
         suite = suites.prepare(store, _upload(form, previous, Path(folder)), previous)
+        suites.opened(store, suite)  # it is kept, so the transaction need not read the file
         return post.once(request, views.Suite, add)
 
 
@@ -128,13 +129,12 @@ def get_suite(registry: Here, name: str, version: Version = None) -> views.Suite
         return views.Suite.model_validate(suites.get(session, name, version))
 
 
-@router.get("/suites/{name}/tasks", dependencies=[needs("read")], response_class=FileResponse)
-def download_suite(registry: Here, name: str, version: Version = None) -> FileResponse:
+@router.get("/suites/{name}/tasks", dependencies=[needs("read")], **JSON_LINES)
+def download_suite(registry: Here, download: Download, name: str, version: Version = None) -> Response:
     """The tasks as JSON Lines, with their ids and splits."""
     with registry.read() as session:
-        return FileResponse(
-            registry.store.path(suites.get(session, name, version).file), media_type=JSON_LINES
-        )
+        file = suites.get(session, name, version).file
+    return download.of(file, "application/jsonl")
 
 
 @router.post("/datasets", status_code=201)
@@ -158,8 +158,9 @@ def get_dataset(registry: Here, name: str) -> views.Dataset:
         return views.Dataset.model_validate(datasets.get(session, name))
 
 
-@router.get("/datasets/{name}/rows", dependencies=[needs("read")], response_class=FileResponse)
-def download_dataset(registry: Here, name: str) -> FileResponse:
+@router.get("/datasets/{name}/rows", dependencies=[needs("read")], **JSON_LINES)
+def download_dataset(registry: Here, download: Download, name: str) -> Response:
     """The rows as JSON Lines."""
     with registry.read() as session:
-        return FileResponse(registry.store.path(datasets.get(session, name).digest), media_type=JSON_LINES)
+        file = datasets.get(session, name).digest
+    return download.of(file, "application/jsonl")

@@ -25,7 +25,7 @@ class TokenRequest(Spec):
 @router.post("/tokens", status_code=201)
 def create_token(request: TokenRequest, post: Annotated[Post, posting("admin")]) -> views.NewToken:
     def act(session: Session) -> dict[str, Any]:
-        token, secret = tokens.create(session, request.name, request.scopes)
+        token, secret = tokens.create(session, request.name, request.scopes, post.actor)
         return token.model_dump() | {"token": secret}
 
     return post.once(request.model_dump(), views.NewToken, act, secret="token")
@@ -36,7 +36,7 @@ def list_tokens(paging: Paging) -> Page[views.Token]:
     return paging.of(Token, views.Token)
 
 
-@router.delete("/tokens/{id}", status_code=204, dependencies=[needs("admin")])
-def revoke_token(registry: Here, id: str) -> None:
+@router.delete("/tokens/{id}", status_code=204)
+def revoke_token(registry: Here, id: str, caller: Annotated[tokens.Caller, needs("admin")]) -> None:
     with registry.write() as session:
-        tokens.revoke(session, id)
+        tokens.revoke(session, id, caller.name)

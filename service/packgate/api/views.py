@@ -5,12 +5,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from packgate.checks import Rules
+from packgate.checks import Rules, Verdict
 from packgate.loops import Loop as Roles
 from packgate.requests import Decoding
 from packgate.store import File
-
-Verdict = Literal["SHIP", "WEAK_PASS", "FAIL", "BASELINE"]
 
 
 class View(BaseModel):
@@ -57,6 +55,7 @@ class Job(View):
     status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     stage: str | None
     attempt: int
+    worker: str | None = None
     pack: str | None
     dataset: str | None
     """The digest of what a rollouts job made."""
@@ -87,6 +86,9 @@ class Pack(View):
     """The digest of what it was trained on."""
     versions: dict[str, str]
     job: str
+    pinned: bool
+    collected_at: datetime | None
+    """When `packgate gc` removed its weights."""
 
 
 class Production(Pack):
@@ -158,6 +160,22 @@ class Delivery(View):
     due_at: datetime | None
     delivered_at: datetime | None
     error: str | None
+
+
+class Worker(View):
+    id: str
+    host: str
+    pid: int
+    device: str | None
+    jobs: list[str]
+    """Those that it is running."""
+
+
+class Change(View):
+    actor: str
+    action: str
+    subject: str
+    detail: dict[str, Any]
 
 
 class Token(View):

@@ -1,22 +1,24 @@
 """Routes for webhooks."""
 
 from contextlib import suppress
+from datetime import timedelta
 from typing import Annotated, get_args
 
 import httpx
 from fastapi import APIRouter
 from pydantic import Field, HttpUrl
-from sqlmodel import Session, select
 
 from packgate import webhooks
 from packgate.api import views
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.paging import Page, Paging
-from packgate.errors import Invalid, NotFound
+from packgate.errors import Invalid
 from packgate.spec import Spec
 from packgate.tables import Delivery, Webhook
+from packgate.tokens import Caller
 
 router = APIRouter(tags=["webhooks"])
+Admin = Annotated[Post, posting("admin")]
 
 
 class WebhookRequest(Spec):
@@ -24,8 +26,13 @@ class WebhookRequest(Spec):
     events: list[webhooks.EventType] = Field(list(get_args(webhooks.EventType)), min_length=1)
 
 
+class RotateRequest(Spec):
+    overlap_hours: float = Field(24, ge=0, le=720)
+    """For this long, deliveries carry the old secret's signature too."""
+
+
 @router.post("/webhooks", status_code=201)
-def create_webhook(request: WebhookRequest, post: Annotated[Post, posting("admin")]) -> views.NewWebhook:
+def create_webhook(request: WebhookRequest, post: Admin) -> views.NewWebhook:
     url = str(request.url)
     try:
         # A host that does not resolve yet is checked at each delivery, as every host is.
@@ -34,7 +41,9 @@ def create_webhook(request: WebhookRequest, post: Annotated[Post, posting("admin
     except (httpx.InvalidURL, UnicodeError) as error:
         raise Invalid(f"url: {error}") from error
     sent = request.model_dump(mode="json")
-    return post.once(sent, views.NewWebhook, lambda session: webhooks.create(session, url, request.events))
+    return post.once(
+        sent, views.NewWebhook, lambda session: webhooks.create(session, url, request.events, post.actor)
+    )
 
 
 @router.get("/webhooks", dependencies=[needs("admin")])
@@ -42,19 +51,30 @@ def list_webhooks(paging: Paging) -> Page[views.Webhook]:
     return paging.of(Webhook, views.Webhook)
 
 
+@router.post("/webhooks/{id}/rotate")
+def rotate_secret(id: str, post: Admin, request: RotateRequest | None = None) -> views.NewWebhook:
+    hours = (request or RotateRequest()).overlap_hours
+    return post.once(
+        hours,
+        views.NewWebhook,
+        lambda session: webhooks.rotate(session, id, timedelta(hours=hours), post.actor),
+    )
+
+
 @router.get("/webhooks/{id}/deliveries", dependencies=[needs("admin")])
 def list_deliveries(registry: Here, paging: Paging, id: str) -> Page[views.Delivery]:
     with registry.read() as session:
-        return paging.of(Delivery, views.Delivery, webhook=_get(session, id).id)
+        webhooks.get(session, id)
+    return paging.of(Delivery, views.Delivery, webhook=id)
 
 
-@router.delete("/webhooks/{id}", status_code=204, dependencies=[needs("admin")])
-def delete_webhook(registry: Here, id: str) -> None:
+@router.post("/webhooks/{id}/deliveries/{event}/redeliver", status_code=202)
+def redeliver(id: str, event: str, post: Admin) -> views.Delivery:
+    """Send the event now, whether or not it has arrived before."""
+    return post.once(None, views.Delivery, lambda session: webhooks.redeliver(session, id, event))
+
+
+@router.delete("/webhooks/{id}", status_code=204)
+def delete_webhook(registry: Here, id: str, caller: Annotated[Caller, needs("admin")]) -> None:
     with registry.write() as session:
-        session.delete(_get(session, id))
-
-
-def _get(session: Session, id: str) -> Webhook:
-    if not (webhook := session.exec(select(Webhook).where(Webhook.id == id)).first()):
-        raise NotFound(f"There is no webhook {id!r}.")
-    return webhook
+        webhooks.delete(session, id, caller.name)

@@ -13,10 +13,11 @@ from typing import Any
 
 from standardwebhooks import Webhook
 
-from packgate.client import Client, local_server
+from packgate.client import Client
 from packgate.demo import screen
 from packgate.demo.screen import say
 from packgate.errors import PackgateError
+from packgate.local import local_server
 from packgate.settings import Settings
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -78,15 +78,28 @@ def generate(
     model: Model, requests: Sequence[Request], decoder: Decoder, batch_size: int | None = None
 ) -> Iterator[Completion]:
     """Yield each completion as it finishes. `index` says which request it answers."""
-    rows = [_Row(index, request, model, decoder) for index, request in enumerate(requests)]
+    left = dict(enumerate(requests))
+    while left:
+        rows = [_Row(index, request, model, decoder) for index, request in left.items()]
+        try:
+            for out in _by_length(model, rows, decoder, batch_size):
+                del left[out.index]
+                yield out
+        except (RuntimeError, MemoryError) as error:
+            model.shrink(error)
+
+
+def _by_length(
+    model: Model, rows: list[_Row], decoder: Decoder, batch_size: int | None
+) -> Iterator[Completion]:
     tiers: dict[int, list[_Row]] = {}
     for row in sorted(rows, key=lambda row: (-len(row.prompt), row.prompt)):
         # Slots are as long as the longest row, so very long rows get a cache of their own.
         tiers.setdefault(((len(row.prompt) + row.limit) // 1024).bit_length(), []).append(row)
     for tier in tiers.values():
         length = max(len(row.prompt) + row.limit for row in tier)
-        slots = min(len(tier), batch_size or _slots_that_fit(model, length))
-        yield from _run(model, deque(tier), Cache(slots, length), decoder)
+        slots = math.ceil((batch_size or _slots_that_fit(model, length)) * model.memory_share)
+        yield from _run(model, deque(tier), Cache(min(len(tier), slots), length), decoder)
 
 
 def _run(model: Model, waiting: deque[_Row], cache: Cache, decoder: Decoder) -> Iterator[Completion]:

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -50,6 +51,7 @@ def run(
     backward: Callable[[Batch], float],
     schedule: Schedule,
     checkpoint: Path | None = None,
+    on_checkpoint: Callable[[], None] = lambda: None,
 ) -> Iterator[History]:
     """Yields at the start and after each step. It goes on from `checkpoint`, where that file exists.
 
@@ -65,7 +67,7 @@ def run(
     yield history
 
     while (step := len(history.losses)) < len(batches) and history.seconds < schedule.seconds:
-        loss = backward(batches[step])
+        loss = trainer.gradient(partial(backward, batches[step]))
         rate = schedule.rate(step, len(batches)) / 2 ** len(history.not_finite_at)
         if trainer.step_if_finite(loss, rate, schedule.max_grad_norm):
             history.losses.append(loss)
@@ -86,9 +88,10 @@ def run(
         ):
             saved, saved_at = trainer.state(), done
             if checkpoint:
-                partial = checkpoint.with_suffix(f".{os.getpid()}")
-                save_file(saved, partial, {"history": json.dumps(asdict(history))})
-                with partial.open("rb") as written:
+                unfinished = checkpoint.with_suffix(f".{os.getpid()}")
+                save_file(saved, unfinished, {"history": json.dumps(asdict(history))})
+                with unfinished.open("rb") as written:
                     os.fsync(written.fileno())
-                partial.replace(checkpoint)
+                unfinished.replace(checkpoint)
+                on_checkpoint()
         yield history

@@ -1,6 +1,7 @@
 """A pack's folder, loaded for computing."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,10 @@ from packgate_workers.engine import EngineError, attention
 from packgate_workers.engine.attention import Packed, Step
 from packgate_workers.engine.runtime import Runtime
 from packgate_workers.engine.tokens import Tokenizer
+
+SMALLEST_SHARE = 4**-5
+# On the CPU and MPS, torch raises a plain RuntimeError.
+_NO_MEMORY = re.compile("can't allocate memory|out of memory")
 
 T = TypeVar("T")
 
@@ -39,7 +44,8 @@ def runtime_for(folder: Path) -> Runtime:
 
 
 class Model:
-    def __init__(self, folder: Path, runtime: Runtime | None = None) -> None:
+    def __init__(self, folder: Path, runtime: Runtime | None = None, *, memory_share: float = 1) -> None:
+        self.memory_share = memory_share  # of what a batch would take
         self.runtime = runtime or runtime_for(folder)
         self.tokenizer = Tokenizer(folder)
         self.network = load_network(folder, self.runtime.torch_dtype).to(self.runtime.device)
@@ -69,6 +75,7 @@ class Model:
             activations = 100 * self.config.hidden_size * self.config.num_hidden_layers
             per_token = activations + 20 * self.config.vocab_size
             budget = min(16384, self.runtime.free_bytes() // (2 * per_token))
+        budget = int(budget * self.memory_share)
         group: list[T] = []
         used = 0
         for row in rows:
@@ -79,6 +86,22 @@ class Model:
             used += length(row)
         if group:
             yield group
+
+    def shrink(self, error: Exception) -> None:
+        """Make batches smaller, if the error is a lack of memory and they can be. Else raise it."""
+        if not (isinstance(error, torch.OutOfMemoryError | MemoryError) or _NO_MEMORY.search(str(error))):
+            raise error
+        if self.memory_share <= SMALLEST_SHARE:
+            raise MemoryError("The device has too little memory for even one row.") from error
+        self.memory_share /= 4
+
+    def within_memory(self, work: Callable[[], T]) -> T:
+        """`work` is repeated with smaller batches until it fits."""
+        while True:
+            try:
+                return work()
+            except (RuntimeError, MemoryError) as error:
+                self.shrink(error)
 
     @torch.no_grad()
     def _switch_attention(self) -> None:

@@ -1,14 +1,16 @@
 """LoRA training on completions, by cross-entropy or by KL from the frozen model's own distribution."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss
+from torch.utils.checkpoint import checkpoint
 from transformers.pytorch_utils import Conv1D
 
 from packgate_workers.engine import EngineError, steering
@@ -21,6 +23,7 @@ from packgate_workers.engine.shortcut import Shortcut
 KEPT_TOKENS = 64
 FEWEST_BLOCKS = 8
 STEERING_TOKENS = 4096
+RECOMPUTING_SHARE = 1 / 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,7 @@ class Trainer:
         first = max(0, min(len(blocks) // 2, len(blocks) - FEWEST_BLOCKS)) if layers == "upper" else 0
         targets = _linear_layers(model, blocks[first:], attention_only=layers == "attention")
         self._shortcut = Shortcut(blocks[:first], model.runtime.free_bytes() // 4)
+        self._keeping_states = blocks[first:]
         conv1d = any(isinstance(module, Conv1D) for module in model.network.modules())
         config = LoraConfig(
             task_type="CAUSAL_LM", r=rank, lora_alpha=alpha, target_modules=targets, fan_in_fan_out=conv1d
@@ -83,8 +87,21 @@ class Trainer:
         needed = [
             example for example in dict.fromkeys(examples) if example.divergence or self._shortcut.has_room
         ]
-        for group in self.model.passes(needed, len):
-            self._set_goals(group, remember=True)
+        self.model.within_memory(
+            lambda: [self._set_goals(group, remember=True) for group in self.model.passes(needed, len)]
+        )
+
+    def gradient(self, backward: Callable[[], float]) -> float:
+        """Run `backward` until it fits the memory. In the end, each block's states are computed twice."""
+
+        def afresh() -> float:
+            self._optimizer.zero_grad()
+            while self.model.memory_share <= RECOMPUTING_SHARE and self._keeping_states:
+                block = self._keeping_states.pop()
+                block.forward = partial(checkpoint, block.forward, use_reentrant=False)
+            return backward()
+
+        return self.model.within_memory(afresh)
 
     def step_if_finite(self, loss: float, learning_rate: float, max_grad_norm: float) -> bool:
         norm = torch.nn.utils.clip_grad_norm_(self._parameters, max_grad_norm)

@@ -2,15 +2,16 @@
 
 import json
 import os
-import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic import ValidationError
 
-from packgate.errors import PackgateError, describe
+from packgate.errors import run_command
+
+if TYPE_CHECKING:
+    from packgate.registry import Registry
 
 app = typer.Typer(help="A gated model registry.", no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -19,6 +20,12 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def _file(help: str) -> Any:
     return typer.Argument(exists=True, dir_okay=False, help=help)
+
+
+def _registry() -> "Registry":
+    from packgate.registry import Registry
+
+    return Registry.opened()
 
 
 @app.command()
@@ -35,11 +42,10 @@ def serve(
 
 @app.command()
 def worker() -> None:
-    """Run one more worker on the same PACKGATE_HOME."""
+    """Run one more worker."""
     from packgate import server
 
     command = server.worker_command()
-    server.prepared().engine.dispose()
     os.execv(command[0], command)
 
 
@@ -54,11 +60,53 @@ def demo(seed: Annotated[int, typer.Option(min=0, help="The seed of both surgeri
 @app.command()
 def admin_token() -> None:
     """Write a new admin token to PACKGATE_HOME. Earlier tokens work until they are revoked."""
-    from packgate import server, tokens
+    from packgate import tokens
 
-    registry = server.prepared()
+    registry = _registry()
     tokens.write_admin_file(registry, only_if_none=False)
     print(registry.settings.home / tokens.ADMIN_FILE)
+
+
+@app.command()
+def verify(as_json: AsJson = False) -> None:
+    """Check the promises against the database, and every stored file against its hash."""
+    from packgate import verifying
+
+    found = verifying.problems(_registry())
+    print(json.dumps({"problems": found}) if as_json else "\n".join(found) or "All is well.")
+    raise typer.Exit(1 if found else 0)
+
+
+@app.command()
+def gc(
+    keep: Annotated[int, typer.Option(min=1, help="Keep the weights of this many releases per model.")] = 5,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Remove the weights of old packs, and files that nothing names."""
+    from packgate import collecting
+
+    found = collecting.collect(_registry(), keep, dry_run=dry_run)
+    if as_json:
+        return print(json.dumps(vars(found)))
+    print(f"{'Would remove' if dry_run else 'Removed'} {found.files} files, {found.bytes / 1e6:,.1f} MB.")
+    print(f"Packs that lose their weights: {', '.join(found.packs) or 'none'}.")
+
+
+@app.command()
+def backup(folder: Annotated[Path, typer.Argument(file_okay=False)]) -> None:
+    """Copy the database and the files to a folder, while it serves."""
+    from packgate import backups
+
+    backups.back_up(_registry(), folder)
+
+
+@app.command()
+def restore(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -> None:
+    """Fill a new installation from a backup."""
+    from packgate import backups
+
+    backups.restore(_registry(), folder)
 
 
 @app.command()
@@ -103,14 +151,4 @@ def compare(
 
 
 def main() -> None:
-    try:
-        app()
-    except (PackgateError, OSError, UnicodeError, ValidationError) as error:
-        # Only the settings are validated this far out.
-        cause = (
-            f"A PACKGATE_ setting is wrong: {describe(error.errors())}"
-            if isinstance(error, ValidationError)
-            else error
-        )
-        print(f"packgate: {cause}", file=sys.stderr)
-        sys.exit(2)
+    run_command(app)

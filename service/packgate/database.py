@@ -1,0 +1,95 @@
+"""SQLite or PostgreSQL. On both, writers take turns, so what a write transaction reads stays true."""
+
+import fcntl
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+
+_WRITERS_LOCK = int.from_bytes(b"packgate")
+
+
+class Sqlite:
+    def __init__(self, file: Path) -> None:
+        # It holds secrets of webhooks and endpoints, and the folder may be older and open to others.
+        file.touch(mode=0o600)
+        self._lock = file.with_suffix(".lock")
+        url = URL.create("sqlite", database=str(file))
+        self.engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, hide_parameters=True)
+        event.listen(self.engine, "connect", self._configure)
+
+    @staticmethod
+    def _configure(connection: Any, _: Any) -> None:
+        connection.isolation_level = None  # transactions are begun below, and not by the driver
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    def one_query(self) -> Connection:
+        return self.engine.connect()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def turn(self) -> Iterator[Connection]:
+        # SQLite before 3.51.3 can lose a commit that meets another connection's checkpoint.
+        # A checkpoint is the last part of a commit, and this lock outlasts it.
+        with self._lock.open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            with self.engine.begin() as connection:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+
+
+class Postgres:
+    def __init__(self, url: str, *, idle_seconds: float, wait_seconds: float) -> None:
+        """A writer that is silent for `idle_seconds` loses its turn. A restart is awaited `wait_seconds`."""
+        given = make_url(url)
+        timeouts = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10"}
+        self.engine: Engine = create_engine(
+            given.set(drivername="postgresql+psycopg", query={**timeouts, **given.query}),
+            # Under a stricter level, a writer would see the database as it was before it waited.
+            isolation_level="READ COMMITTED",
+            max_overflow=-1,
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+        event.listen(self.engine, "do_connect", self._connect)
+        self._idle_seconds, self._wait_seconds = idle_seconds, wait_seconds
+        self._own_turn = threading.Lock()  # so that waiting writers hold one connection between them
+
+    def _connect(self, dialect: Any, _: Any, arguments: Any, options: Any) -> Any:
+        deadline = time.monotonic() + self._wait_seconds
+        while True:
+            try:
+                return dialect.connect(*arguments, **options)
+            except dialect.loaded_dbapi.OperationalError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.25)
+
+    def one_query(self) -> Connection:
+        return self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        with self.engine.connect().execution_options(isolation_level="REPEATABLE READ") as connection:
+            connection.begin()
+            yield connection
+
+    @contextmanager
+    def turn(self) -> Iterator[Connection]:
+        take = text(
+            "SELECT set_config('idle_in_transaction_session_timeout', :idle, true), "
+            "pg_advisory_xact_lock(:lock)"
+        )
+        with self._own_turn, self.engine.begin() as connection:
+            connection.execute(take, {"idle": f"{self._idle_seconds:g}s", "lock": _WRITERS_LOCK})
+            yield connection
