@@ -731,7 +731,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/packgate__api__views__Loop'
+                $ref: '#/components/schemas/packgate__views__Loop'
         4XX:
           description: A problem
           content:
@@ -759,7 +759,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/packgate__api__views__Loop'
+                $ref: '#/components/schemas/packgate__views__Loop'
         4XX:
           description: A problem
           content:
@@ -2126,6 +2126,312 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /sign-in-links:
+    post:
+      tags:
+      - tokens
+      summary: Create Sign In Link
+      description: A link that signs a browser in to the pages, as this token.
+      operationId: create_sign_in_link
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SignInLink'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /hub/api/models/{owner}/{model}:
+    get:
+      tags:
+      - hub
+      summary: Hub Model
+      operationId: hub_model
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: owner
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Owner
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+                title: Response Hub Model
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /hub/api/models/{owner}/{model}/revision/{revision}:
+    get:
+      tags:
+      - hub
+      summary: Hub Revision
+      operationId: hub_revision
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: owner
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Owner
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      - name: revision
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Revision
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+                title: Response Hub Revision
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /hub/api/models/{owner}/{model}/tree/{revision}:
+    get:
+      tags:
+      - hub
+      summary: Hub Tree
+      operationId: hub_tree
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: owner
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Owner
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      - name: revision
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Revision
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: true
+                title: Response Hub Tree
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /hub/api/models/{owner}/{model}/tree/{revision}/{path}:
+    get:
+      tags:
+      - hub
+      summary: Hub Folder
+      operationId: hub_folder
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: owner
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Owner
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      - name: revision
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Revision
+      - name: path
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Path
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: true
+                title: Response Hub Folder
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /hub/{owner}/{model}/resolve/{revision}/{path}:
+    get:
+      tags:
+      - hub
+      summary: Hub File
+      operationId: hub_file
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: owner
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Owner
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      - name: revision
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Revision
+      - name: path
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Path
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/octet-stream: {}
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/octet-stream: {}
+          description: A range
+    head:
+      tags:
+      - hub
+      summary: Hub File Head
+      operationId: hub_file_head
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: owner
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Owner
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      - name: revision
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Revision
+      - name: path
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Path
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/octet-stream: {}
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/octet-stream: {}
+          description: A range
 components:
   schemas:
     Anchors:
@@ -2281,6 +2587,16 @@ components:
           format: binary
           contentMediaType: application/octet-stream
           title: File
+        columns:
+          items:
+            type: string
+            maxLength: 300
+            pattern: ^[^=]+=.+$
+          type: array
+          maxItems: 50
+          title: Columns
+          description: 'Such as `prompt=question`: the field, and the file''s column that holds it.'
+          default: []
       additionalProperties: false
       type: object
       required:
@@ -2319,6 +2635,9 @@ components:
           type: string
           format: date-time
           title: Created At
+        webhook:
+          type: string
+          title: Webhook
         event:
           type: string
           title: Event
@@ -2345,6 +2664,7 @@ components:
       type: object
       required:
       - created_at
+      - webhook
       - event
       - attempts
       - due_at
@@ -3051,7 +3371,7 @@ components:
       properties:
         items:
           items:
-            $ref: '#/components/schemas/packgate__api__views__Loop'
+            $ref: '#/components/schemas/packgate__views__Loop'
           type: array
           title: Items
         next:
@@ -3625,7 +3945,7 @@ components:
           title: Checks
         loops:
           additionalProperties:
-            $ref: '#/components/schemas/packgate__loops__Loop'
+            $ref: '#/components/schemas/packgate__roles__Loop'
           type: object
           title: Loops
           description: Each loop as it ran, with its other roles pinned.
@@ -3916,6 +4236,22 @@ components:
       - checks
       title: Rules
       description: A gate.
+    SignInLink:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        path:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Path
+          description: Shown once. It works once, within 15 minutes.
+      type: object
+      required:
+      - created_at
+      title: SignInLink
     Suite:
       properties:
         created_at:
@@ -3968,6 +4304,16 @@ components:
           format: binary
           contentMediaType: application/octet-stream
           title: File
+        columns:
+          items:
+            type: string
+            maxLength: 300
+            pattern: ^[^=]+=.+$
+          type: array
+          maxItems: 50
+          title: Columns
+          description: 'Such as `prompt=question`: the field, and the file''s column that holds it.'
+          default: []
         grader:
           anyOf:
           - type: string
@@ -4001,6 +4347,14 @@ components:
           type: boolean
           title: Append
           default: false
+        tag:
+          anyOf:
+          - type: string
+            maxLength: 100
+            pattern: ^\S(.*\S)?$
+          - type: 'null'
+          title: Tag
+          description: Added to every task in the file.
         judge:
           anyOf:
           - type: string
@@ -4426,28 +4780,7 @@ components:
       - device
       - jobs
       title: Worker
-    packgate__api__views__Loop:
-      properties:
-        created_at:
-          type: string
-          format: date-time
-          title: Created At
-        name:
-          type: string
-          title: Name
-        version:
-          type: integer
-          title: Version
-        roles:
-          $ref: '#/components/schemas/packgate__loops__Loop'
-      type: object
-      required:
-      - created_at
-      - name
-      - version
-      - roles
-      title: Loop
-    packgate__loops__Loop:
+    packgate__roles__Loop:
       properties:
         planner:
           $ref: '#/components/schemas/Role'
@@ -4473,6 +4806,27 @@ components:
       - planner
       - critics
       - fixer
+      title: Loop
+    packgate__views__Loop:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+        roles:
+          $ref: '#/components/schemas/packgate__roles__Loop'
+      type: object
+      required:
+      - created_at
+      - name
+      - version
+      - roles
       title: Loop
   securitySchemes:
     HTTPBearer:

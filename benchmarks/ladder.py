@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from packgate.client import Client
+from packgate.connection import Connection
 from packgate.demo.story import DECODING, MODEL
 from packgate.local import local_server
 
@@ -58,7 +58,7 @@ def mbpp(data: Path, first: int, last: int, split: str) -> list[dict[str, Any]]:
     return [row | {"split": split} for row in rows if first <= row["task_id"] <= last]
 
 
-def set_up(client: Client, data: Path, model: str) -> None:
+def set_up(client: Connection, data: Path, model: str) -> None:
     if client.http.get("/packs/production", params={"model": model}).is_success:
         return
     humaneval = gzip.decompress((data / "humaneval" / "HumanEval.jsonl.gz").read_bytes()).splitlines()
@@ -80,13 +80,15 @@ def set_up(client: Client, data: Path, model: str) -> None:
     succeeded(client, client.call("POST", "/packs", {"model": model, "source": MODEL, "decoding": decoding}))
 
 
-def succeeded(client: Client, job: Any) -> Any:
+def succeeded(client: Connection, job: Any) -> Any:
     if (job := client.wait(job["id"]))["status"] != "succeeded":
         raise SystemExit(f"The job {job['status']}: {job['error']}")
     return job
 
 
-def measure(client: Client, server: psutil.Process, model: str, request: dict[str, Any]) -> dict[str, Any]:
+def measure(
+    client: Connection, server: psutil.Process, model: str, request: dict[str, Any]
+) -> dict[str, Any]:
     job = client.call("POST", "/surgeries", {"model": model, "promote": False, **request})
     # CPU time, which other work on the machine does not change.
     began: dict[str, float] = {}

@@ -25,7 +25,7 @@ from pathlib import Path
 from typing import Any
 
 from packgate import loops
-from packgate.client import Client
+from packgate.connection import Connection
 from packgate.demo.story import MODEL, depot
 from packgate.graders.verdict import conclusion
 from packgate.local import local_server
@@ -93,7 +93,7 @@ def scripted_fixer(tasks: list[dict[str, Any]]) -> Iterator[str]:
         server.shutdown()
 
 
-def set_up(client: Client, tasks: list[dict[str, Any]], fixer_url: str) -> None:
+def set_up(client: Connection, tasks: list[dict[str, Any]], fixer_url: str) -> None:
     def upload(path: str, rows: list[dict[str, Any]], files: dict[str, Any], **form: str) -> None:
         client.call("POST", path, data=form, files={"file": json.dumps(rows), **files})
 
@@ -124,7 +124,7 @@ def set_up(client: Client, tasks: list[dict[str, Any]], fixer_url: str) -> None:
     client.call("PUT", "/models/default", {"gate": {"accept": "WEAK_PASS", "checks": [check]}})
 
 
-def run(client: Client, title: str, path: str, body: dict[str, Any]) -> Any:
+def run(client: Connection, title: str, path: str, body: dict[str, Any]) -> Any:
     job = client.wait(client.call("POST", path, body)["id"])
     if job["status"] != "succeeded":
         raise SystemExit(f"{title}: the job {job['status']}. {job['error']}")

@@ -36,7 +36,6 @@ def parts(request):
     from parts import running
 
     with running() as found:
-        os.environ.update(found["store_url"].environment)
         yield found
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -10,9 +11,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import obstore.exceptions
 import psutil
 import psycopg
 import redis
+from obstore.store import S3Store
 
 from receiver import eventually
 
@@ -105,28 +108,27 @@ class Redis(Process):
 
 class S3(Process):
     def __init__(self, folder):
-        self.url = f"http://127.0.0.1:{(port := free_port())}"
-        ports = [f"-s3.port={port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0"]
-        for part in ("master", "volume", "filer"):
-            ports += [f"-{part}.port={free_port()}", f"-{part}.port.grpc={free_port()}"]
-        where = ["-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-volume.max=64", "-master.telemetry=false"]
-        sockets = [f"-filer.localSocket={folder}/filer.sock", f"-s3.localSocket={folder}/s3.sock"]
-        command = ["weed", "server", "-s3", "-master.volumeSizeLimitMB=1024", *where, *ports, *sockets]
-        super().__init__(command, folder, env={"PATH": os.environ["PATH"]})
+        ports = {
+            f"{part}.port{kind}": free_port()
+            for part in ("master", "volume", "filer", "s3")
+            for kind in ("", ".grpc")
+        }
+        keys = {"AWS_ACCESS_KEY_ID": "packgate", "AWS_SECRET_ACCESS_KEY": secrets.token_hex(16)}
+        self.environment = keys | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}"}
+        self._filer = f"http://127.0.0.1:{ports['filer.port']}"
+        options = ports | {"dir": ".", "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "master.telemetry": "false"}
+        options |= {"master.volumeSizeLimitMB": 1024, "volume.max": 64, "s3.port.iceberg": 0}
+        command = ["weed", "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
+        super().__init__(command, folder, env={"PATH": os.environ["PATH"], **keys})
+        os.environ.update(self.environment)
+        self.wait_until(self._has_bucket, httpx.TransportError, obstore.exceptions.BaseError)
+
+    def _has_bucket(self):
+        httpx.post(f"{self._filer}/buckets/packgate/", trust_env=False, verify=False)
+        return S3Store("packgate", client_options={"allow_http": True}).put("probe", b"x")
 
     def fresh(self):
-        def stores():
-            httpx.put(f"{self.url}/packgate", trust_env=False)
-            return httpx.put(
-                f"{self.url}/packgate/probe", content=b"x", trust_env=False, timeout=30
-            ).is_success
-
-        self.wait_until(stores, httpx.TransportError)
         return f"s3://packgate/test{next(_numbers)}"
-
-    @property
-    def environment(self):
-        return {"AWS_ENDPOINT_URL": self.url, "AWS_SKIP_SIGNATURE": "true", "AWS_REGION": "us-east-1"}
 
 
 @contextmanager

@@ -1,10 +1,14 @@
 """A webhook receiver and a chat endpoint on loopback, and a way to wait for things."""
 
 import json
+import select
+import socket
+import socketserver
 import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 
 def eventually(condition, seconds=60):
@@ -66,3 +70,28 @@ def chat_endpoint(answer):
 
     with _serving(respond) as url:
         yield f"{url}/v1", received
+
+
+@contextmanager
+def breaking_proxy(url, after):
+    """Yields its URL and all that clients send. It cuts the first connection to carry `after` bytes back."""
+    requests, broken = bytearray(), threading.Event()
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            carried = 0
+            with socket.create_connection(("127.0.0.1", urlsplit(url).port)) as server, suppress(OSError):
+                while data := (source := select.select([self.request, server], [], [])[0][0]).recv(2**16):
+                    if source is not server:
+                        requests.extend(data)
+                    elif (carried := carried + len(data)) > after and not broken.is_set():
+                        return broken.set()
+                    (self.request if source is server else server).sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as proxy:
+        proxy.daemon_threads = True
+        threading.Thread(target=proxy.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_address[1]}", requests
+        finally:
+            proxy.shutdown()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import httpx
 import psutil
 
-from packgate.client import Client
+from packgate.connection import Connection
 from packgate.local import environment, local_server
 from packgate.registry import Registry
 from packgate.server import kept_running
@@ -21,7 +21,7 @@ PACKGATE = [sys.executable, "-m", "packgate"]
 
 @dataclass
 class Site:
-    client: Client  # in a cluster, it asks the API processes in turn
+    client: Connection  # in a cluster, it asks the API processes in turn
     registry: Registry
     servers: list
     homes: list

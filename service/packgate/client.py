@@ -1,36 +1,334 @@
-"""A small client for the API, and a server to point it at. The demo and the benchmarks use them."""
+"""The Python client. A method takes the fields of its route, and a refusal raises `ApiError`."""
 
-import json
-from collections.abc import Iterator
-from typing import Any
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import quote
 
-import httpx
+from packgate import sources, views
+from packgate.connection import ApiError, Connection
+from packgate.store import sha256_of
 
-from packgate.errors import PackgateError
+__all__ = ["ApiError", "Client"]
+
+WAIT_SECONDS = 30
+
+View = TypeVar("View", bound=views.View)
+Json = dict[str, Any]
+
+
+def _at(*parts: str) -> str:
+    return "".join(f"/{quote(part, safe='')}" for part in parts)
+
+
+def _given(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 class Client:
-    def __init__(self, url: str, token: str) -> None:
-        headers = {"Authorization": f"Bearer {token}"}
-        self.http = httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False)
+    """All that concerns one model is about `model`."""
 
-    def call(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
-        reply = self.http.request(method, path, json=body, **options)
-        if reply.is_error:
-            raise PackgateError(f"{method} {path}: {reply.json()['detail']}")
-        return reply.json()
+    def __init__(self, url: str | None = None, token: str | None = None, *, model: str = "default") -> None:
+        self.connection, self.name = Connection(url, token), model
 
-    def get(self, path: str, **params: Any) -> Any:
-        return self.call("GET", path, params=params)
+    def __enter__(self) -> Self:
+        return self
 
-    def events(self, job: str) -> Iterator[dict[str, Any]]:
-        """A job's progress, from its start to its end."""
-        with self.http.stream("GET", f"/jobs/{job}/events") as stream:
-            for line in stream.iter_lines():
-                if line.startswith("data:"):
-                    yield json.loads(line.removeprefix("data:"))
+    def __exit__(self, *_: object) -> None:
+        self.connection.http.close()
 
-    def wait(self, job: str) -> Any:
-        for _ in self.events(job):
-            pass
-        return self.get(f"/jobs/{job}")
+    def _ask(self, view: type[View], method: str, path: str, body: Any = None, **options: Any) -> View:
+        return view.model_validate_json(self.connection.send(method, path, json=body, **options).content)
+
+    def _list(self, view: type[View], path: str, **filters: Any) -> Iterator[View]:
+        """Newest first, fetched a page at a time."""
+        page = self.connection.get(path, **filters)
+        yield from map(view.model_validate, page["items"])
+        while page["next"]:
+            page = self.connection.get(path, **filters, cursor=page["next"], limit=1000)
+            yield from map(view.model_validate, page["items"])
+
+    def _start(self, path: str, **fields: Any) -> views.Job:
+        return self._ask(views.Job, "POST", path, _given(**{"model": self.name} | fields))
+
+    def _upload(
+        self,
+        view: type[View],
+        path: str,
+        files: list[tuple[str, Path]],
+        columns: Mapping[str, str] | None,
+        **form: Any,
+    ) -> View:
+        form["columns"] = [f"{field}={column}" for field, column in (columns or {}).items()]
+        with ExitStack() as stack:
+            opened = [
+                (name, (Path(one).name, stack.enter_context(Path(one).open("rb")))) for name, one in files
+            ]
+            return self._ask(view, "POST", path, data=_given(**form), files=opened)
+
+    # Suites and datasets
+
+    def upload_suite(
+        self,
+        name: str,
+        file: Path,
+        grader: str | None = None,
+        *,
+        append: bool = False,
+        holdout: float | None = None,
+        tag: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        databases: Sequence[Path] = (),
+        script: Path | None = None,
+        judge: str | None = None,
+        rubric: str | None = None,
+    ) -> views.Suite:
+        files = [
+            ("file", file),
+            *(("databases", one) for one in databases),
+            *([("script", script)] if script else []),
+        ]
+        form = {
+            "grader": grader,
+            "append": append,
+            "holdout": holdout,
+            "tag": tag,
+            "judge": judge,
+            "rubric": rubric,
+        }
+        return self._upload(views.Suite, "/suites", files, columns, name=name, **form)
+
+    def suite(self, name: str, version: int | None = None) -> views.Suite:
+        return self._ask(views.Suite, "GET", _at("suites", name), params=_given(version=version))
+
+    def suites(self) -> Iterator[views.Suite]:
+        return self._list(views.Suite, "/suites")
+
+    def suite_tasks(self, name: str, version: int | None = None) -> Iterator[bytes]:
+        return self.connection.download(_at("suites", name, "tasks") + f"?version={version}" * bool(version))
+
+    def upload_dataset(
+        self, name: str, file: Path, *, columns: Mapping[str, str] | None = None
+    ) -> views.Dataset:
+        return self._upload(views.Dataset, "/datasets", [("file", file)], columns, name=name)
+
+    def dataset(self, name: str) -> views.Dataset:
+        return self._ask(views.Dataset, "GET", _at("datasets", name))
+
+    def datasets(self) -> Iterator[views.Dataset]:
+        return self._list(views.Dataset, "/datasets")
+
+    def dataset_rows(self, name: str) -> Iterator[bytes]:
+        return self.connection.download(_at("datasets", name, "rows"))
+
+    # Models, and the alias
+
+    def set_gate(self, *, suites: Sequence[str] | None = None, gate: Json | None = None) -> views.Model:
+        return self._ask(views.Model, "PUT", _at("models", self.name), _given(suites=suites, gate=gate))
+
+    def model(self) -> views.Model:
+        return self._ask(views.Model, "GET", _at("models", self.name))
+
+    def models(self) -> Iterator[views.ModelSummary]:
+        return self._list(views.ModelSummary, "/models")
+
+    def production(self) -> views.Production:
+        return self._ask(views.Production, "GET", "/packs/production", params={"model": self.name})
+
+    def watch(self) -> Iterator[views.Production]:
+        """Production now, and after each move. It waits for a first release, and sits out any outage."""
+        known = '"none"'
+        for number in count():
+            try:
+                asked: Json = {
+                    "params": {"model": self.name, "wait": WAIT_SECONDS},
+                    "timeout": WAIT_SECONDS + 10,
+                }
+                reply = self.connection.send(
+                    "GET", "/packs/production", headers={"If-None-Match": known}, **asked
+                )
+            except ApiError as error:
+                if error.status != 404 and (error.status < 500 or not number):
+                    raise
+                time.sleep(0.2)
+                continue
+            if reply.status_code == 200:
+                known = reply.headers["etag"]
+                yield views.Production.model_validate_json(reply.content)
+
+    def promote(self, pack: str, reason: str | None = None) -> views.Release:
+        return self._ask(views.Release, "POST", _at("packs", pack, "promote"), {"reason": reason})
+
+    def rollback(self, leave: str, *, to: str | None = None, reason: str | None = None) -> views.Release:
+        body = {"model": self.name, "from": leave, "to": to, "reason": reason}
+        return self._ask(views.Release, "POST", "/packs/production/rollback", body)
+
+    def releases(self) -> Iterator[views.Release]:
+        return self._list(views.Release, "/releases", model=self.name)
+
+    # Jobs
+
+    def import_pack(
+        self,
+        source: str | Json,
+        *,
+        base: str | None = None,
+        decoding: Json | None = None,
+        promote: bool = True,
+    ) -> views.Job:
+        return self._start("/packs", source=source, base=base, decoding=decoding, promote=promote)
+
+    def upload_folder(self, folder: Path, sending: Callable[[Path], object] = lambda _: None) -> Json:
+        """A `source` for `import_pack`. It sends only a model's own files, of those the store lacks."""
+        paths = sources.files_in(folder := Path(folder).resolve())
+        hashes = {name: sha256_of(path) for name, path in paths.items()}
+        missing = self.connection.call("POST", "/files/missing", {"sha256": list(hashes.values())})["missing"]
+        for sha256, name in {sha256: name for name, sha256 in hashes.items() if sha256 in missing}.items():
+            sending(paths[name])
+            with paths[name].open("rb") as content:
+                self.connection.send("PUT", f"/files/{sha256}", content=content)
+        return {"name": str(folder), "files": hashes}
+
+    def surgery(
+        self,
+        *,
+        suites: Sequence[str] | None = None,
+        base: str | None = None,
+        spare: str | None = None,
+        recipe: Json | None = None,
+        promote: bool = True,
+    ) -> views.Job:
+        return self._start(
+            "/surgeries", suites=suites, base=base, spare=spare, recipe=recipe, promote=promote
+        )
+
+    def train(
+        self,
+        dataset: str,
+        method: str = "sft",
+        *,
+        base: str | None = None,
+        recipe: Json | None = None,
+        min_gap: float | None = None,
+        promote: bool = True,
+    ) -> views.Job:
+        fields = {"base": base, "recipe": recipe, "min_gap": min_gap, "promote": promote}
+        return self._start("/training-jobs", dataset=dataset, method=method, **fields)
+
+    def rollouts(self, loop: str, suite: str, **fields: Any) -> views.Job:
+        return self._start("/rollouts", loop=loop, suite=suite, **fields)
+
+    def try_next(self, report: views.Report) -> views.Job:
+        if not report.next:
+            raise ApiError(409, f"A report with the verdict {report.verdict} suggests no job.")
+        return self._start(report.next["path"], **report.next["body"])
+
+    def gate(self, pack: str) -> views.Job:
+        return self._ask(views.Job, "POST", _at("packs", pack, "gate"))
+
+    def recheck(self) -> views.Job:
+        return self._start("/packs/production/recheck")
+
+    def job(self, id: str) -> views.Job:
+        return self._ask(views.Job, "GET", _at("jobs", id))
+
+    def jobs(self, status: str | None = None) -> Iterator[views.Job]:
+        return self._list(views.Job, "/jobs", model=self.name, status=status)
+
+    def events(self, job: str) -> Iterator[Json]:
+        return self.connection.events(quote(job, safe=""))
+
+    def wait(self, job: str) -> views.Job:
+        return views.Job.model_validate(self.connection.wait(quote(job, safe="")))
+
+    def cancel(self, job: str) -> views.Job:
+        return self._ask(views.Job, "POST", _at("jobs", job, "cancel"))
+
+    # Packs and reports
+
+    def pack(self, id: str) -> views.Pack:
+        return self.production() if id == "production" else self._ask(views.Pack, "GET", _at("packs", id))
+
+    def packs(self) -> Iterator[views.Pack]:
+        return self._list(views.Pack, "/packs", model=self.name)
+
+    def pin(self, pack: str, pinned: bool = True) -> views.Pack:
+        return self._ask(views.Pack, "PUT" if pinned else "DELETE", _at("packs", pack, "pin"))
+
+    def file(self, pack: str, path: str, part: Literal["files", "adapter"] = "files") -> Iterator[bytes]:
+        return self.connection.download(_at("packs", pack, part, *path.split("/")))
+
+    def training(self, pack: str) -> Any:
+        return self.connection.get(_at("packs", pack, "training"))
+
+    def report(self, id: str) -> views.Report:
+        return self._ask(views.Report, "GET", _at("reports", id))
+
+    def newest_report(self, pack: str, kind: str = "gate") -> views.Report:
+        pack = self.production().id if pack == "production" else pack
+        return self._ask(views.Report, "GET", _at("packs", pack, "report"), params={"kind": kind})
+
+    def reports(self) -> Iterator[views.ReportSummary]:
+        return self._list(views.ReportSummary, "/reports", model=self.name)
+
+    # Endpoints and loops
+
+    def put_endpoint(self, name: str, url: str, model: str, **fields: Any) -> views.Endpoint:
+        return self._ask(
+            views.Endpoint, "PUT", _at("endpoints", name), _given(url=url, model=model, **fields)
+        )
+
+    def endpoints(self) -> Iterator[views.Endpoint]:
+        return self._list(views.Endpoint, "/endpoints")
+
+    def put_loop(self, name: str, roles: Json) -> views.Loop:
+        return self._ask(views.Loop, "PUT", _at("loops", name), roles)
+
+    def loop(self, name: str) -> views.Loop:
+        return self._ask(views.Loop, "GET", _at("loops", name))
+
+    def loops(self) -> Iterator[views.Loop]:
+        return self._list(views.Loop, "/loops")
+
+    # Running it
+
+    def create_token(self, name: str, scopes: Sequence[str]) -> views.NewToken:
+        return self._ask(views.NewToken, "POST", "/tokens", {"name": name, "scopes": scopes})
+
+    def tokens(self) -> Iterator[views.Token]:
+        return self._list(views.Token, "/tokens")
+
+    def revoke_token(self, id: str) -> None:
+        self.connection.send("DELETE", _at("tokens", id))
+
+    def create_webhook(self, url: str, events: Sequence[str] | None = None) -> views.NewWebhook:
+        return self._ask(views.NewWebhook, "POST", "/webhooks", _given(url=url, events=events))
+
+    def webhooks(self) -> Iterator[views.Webhook]:
+        return self._list(views.Webhook, "/webhooks")
+
+    def rotate_webhook(self, id: str, overlap_hours: float | None = None) -> views.NewWebhook:
+        return self._ask(
+            views.NewWebhook, "POST", _at("webhooks", id, "rotate"), _given(overlap_hours=overlap_hours)
+        )
+
+    def delete_webhook(self, id: str) -> None:
+        self.connection.send("DELETE", _at("webhooks", id))
+
+    def deliveries(self, webhook: str) -> Iterator[views.Delivery]:
+        return self._list(views.Delivery, _at("webhooks", webhook, "deliveries"))
+
+    def redeliver(self, webhook: str, event: str) -> views.Delivery:
+        return self._ask(views.Delivery, "POST", _at("webhooks", webhook, "deliveries", event, "redeliver"))
+
+    def sign_in_link(self) -> str:
+        return f"{self.connection.url}{self._ask(views.SignInLink, 'POST', '/sign-in-links').path}"
+
+    def workers(self) -> Iterator[views.Worker]:
+        return self._list(views.Worker, "/workers")
+
+    def changes(self, subject: str | None = None) -> Iterator[views.Change]:
+        return self._list(views.Change, "/changes", subject=subject)

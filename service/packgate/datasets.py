@@ -1,7 +1,8 @@
 """Immutable rows: prompts, examples, preferences, a planner's answers, or a surgery's curriculum."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from statistics import fmean
 from typing import Any, BinaryIO
 
@@ -11,7 +12,7 @@ from packgate import suites, taskfile
 from packgate.errors import Invalid, NotFound
 from packgate.graders.verdict import conclusion
 from packgate.hashing import canonical
-from packgate.rows import Row, read_rows
+from packgate.rows import Row
 from packgate.store import Store
 from packgate.tables import Dataset
 from packgate.tasks import Assets, Task
@@ -25,13 +26,11 @@ def get(session: Session, name_or_digest: str) -> Dataset:
     return dataset
 
 
-def stored(store: Store, name: str, file: BinaryIO) -> Dataset:
-    rows = read_rows(file, dict.fromkeys([*taskfile.COLUMNS, "completion", "output"]))
-    if "output" in rows[0] and "id" in rows[0] and not rows[0].keys() & {"prompt", "messages"}:
+def stored(store: Store, name: str, file: BinaryIO, columns: Mapping[str, str]) -> Dataset:
+    rows = taskfile.read(file, columns)
+    asks = {"prompt", "messages", "instruction", "conversations"}
+    if "id" in rows[0] and any("output" in row for row in rows) and not rows[0].keys() & asks:
         return _stored_answers(store, name, rows)
-    for row in rows:
-        if "completion" in row:
-            row.setdefault("reference", row.pop("completion"))
     tasks = taskfile.checked(rows, None, Assets())
     tasks = [task.model_copy(update={"id": task.id or str(number)}) for number, task in enumerate(tasks)]
     return Dataset(name=name, digest=suites.put_tasks(store, tasks), rows=len(tasks), stats=statistics(tasks))
@@ -52,6 +51,11 @@ def answers(store: Store, dataset: Dataset) -> dict[str, str]:
     return {row["id"]: row["output"] for row in rows}
 
 
+def first_rows(store: Store, dataset: Dataset, count: int) -> list[str]:
+    with store.path(dataset.digest).open() as lines:
+        return [json.dumps(json.loads(line), ensure_ascii=False) for line in islice(lines, count)]
+
+
 def prompts(store: Store, dataset: Dataset) -> tuple[Task, ...]:
     if dataset.stats.get("shape") == "answers":
         raise Invalid(f"The dataset {dataset.name!r} has answers, and no prompts.")
@@ -65,19 +69,38 @@ def rows_for(store: Store, dataset: Dataset, method: str) -> list[Task]:
         if method == "orpo" and not (row.chosen and row.rejected):
             raise Invalid(f"dataset: row {number} needs `chosen` and `rejected` for ORPO.")
         if method == "sft" and not row.reference:
-            if not row.start:
+            if not (row.start and (turns := _taught_turns(row))):
                 raise Invalid(
                     f"dataset: row {number} needs a `completion`, or a last assistant message, for SFT."
                 )
-            row = Task.model_validate(row.row() | {"messages": row.chat[:-1], "reference": row.start})
-        rows.append(row)
+            rows += [row.answered(turn) for turn in turns]
+        else:
+            rows.append(row)
     return rows
+
+
+def _taught_turns(row: Task) -> list[int]:
+    """Each assistant message with text, but for a greeting, a tool call, and one whose `weight` is 0."""
+    chat = row.chat
+    opening = next(turn for turn, message in enumerate(chat) if message["role"] != "assistant")
+    return [
+        turn
+        for turn, message in enumerate(chat)
+        if turn > opening and message["role"] == "assistant" and message["content"]
+        if message.get("weight") != 0 and not message.get("tool_calls")
+    ]
 
 
 def statistics(rows: Sequence[Task]) -> dict[str, Any]:
     """The gap shows whether the labels tell apart critiques that accept and critiques that object."""
     if not (groups := [row for row in rows if row.chosen and row.rejected]):
-        return {}
+        return {
+            "completions": sum(bool(row.reference or row.start) for row in rows),
+            "mean_characters": fmean(
+                len(row.reference or "") + sum(len(message["content"]) for message in row.chat)
+                for row in rows
+            ),
+        }
     pairs = {"train": 0, "test": 0}
     for row in groups:
         pairs["test" if row.split == "holdout" else "train"] += len(row.chosen) * len(row.rejected)

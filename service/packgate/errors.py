@@ -1,5 +1,6 @@
 """Errors that a user can act on. Each carries its HTTP status, and ends a job without a retry."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -61,10 +62,25 @@ def describe(problems: Iterable[Mapping[str, Any]]) -> str:
     return "; ".join(lines)
 
 
+_AS_COMMANDS = {
+    r"POST /packs/(\w+)/(gate|promote)": r"packgate \2 \1",
+    r"POST /packs\b": "packgate push",
+    r'PUT /models/(\S+) \{"suites": \[\.\.\.\]\}': r"packgate model set \1 --suite NAME",
+}
+
+
+def in_commands(advice: str) -> str:
+    """The API's advice, for a user of the command line."""
+    for route, command in _AS_COMMANDS.items():
+        advice = re.sub(route, command, advice)
+    return advice
+
+
 def run_command(command: Callable[[], None]) -> None:
     """An error that a user can act on is one line, and the exit status 2."""
     try:
         command()
     except (PackgateError, OSError, UnicodeError) as error:
-        print(f"packgate: {error}", file=sys.stderr)
+        said = "".join(one if one.isprintable() or one == "\n" else "\ufffd" for one in str(error))
+        print(f"packgate: {in_commands(said)}", file=sys.stderr)
         sys.exit(2)

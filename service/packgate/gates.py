@@ -7,6 +7,7 @@ from sqlmodel import Session, col, select
 from packgate import changes, loops, suites
 from packgate.checks import Anchors, Check, Compare, Floor, Rules, loop_of
 from packgate.errors import Conflict, Invalid, NotFound, missing_is_invalid
+from packgate.roles import Loop
 from packgate.store import Store
 from packgate.suites import Opened
 from packgate.tables import Gate, Model, Suite
@@ -101,7 +102,7 @@ def put(session: Session, store: Store, name: str, wanted: Rules | list[str], ac
         named = {suite: suites.get(session, suite) for suite in names}
         looped = [loops.get(session, loop) for check in checks if (loop := loop_of(check))]
     for stored in looped:
-        loops.Loop.model_validate(stored.roles).critic_of(name)
+        Loop.model_validate(stored.roles).critic_of(name)
     written = with_recall_floors(
         wanted if isinstance(wanted, Rules) else default_rules(list(named.values())), named
     )

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from packgate.client import Client
+from packgate.connection import ADMIN_FILE, Connection
 from packgate.errors import PackgateError
-from packgate.tokens import ADMIN_FILE
 
 
 def environment(home: Path, **settings: object) -> dict[str, str]:
@@ -24,7 +23,7 @@ def environment(home: Path, **settings: object) -> dict[str, str]:
 @contextmanager
 def local_server(
     home: Path, *options: str, token: str | None = None, **settings: object
-) -> Iterator[tuple[Client, subprocess.Popen[str]]]:
+) -> Iterator[tuple[Connection, subprocess.Popen[str]]]:
     """Run `packgate serve` on a free port."""
     command = [sys.executable, "-P", "-m", "packgate", "serve", "--port", "0", *options]
     with subprocess.Popen(
@@ -34,7 +33,7 @@ def local_server(
             assert server.stdout
             if not (greeting := server.stdout.readline()):
                 raise PackgateError("packgate serve did not start.")
-            client = Client(greeting.split()[-1], token or (home / ADMIN_FILE).read_text())
+            client = Connection(greeting.split()[-1], token or (home / ADMIN_FILE).read_text())
             try:
                 yield client, server
             finally:

@@ -31,21 +31,19 @@ Row = TypeVar("Row", bound=_Row)
 
 
 def grade(
-    suite: Path, outputs: Path, grader: str, databases: Path | None, script: Path | None
+    suite: Path,
+    outputs: Path,
+    grader: str,
+    columns: dict[str, str],
+    databases: list[Path],
+    script: Path | None,
 ) -> dict[str, Any]:
-    found = (
-        [databases]
-        if databases and databases.is_file()
-        else sorted(databases.rglob("*"))
-        if databases
-        else []
-    )
-    named = {sql.database_name(path.name): path for path in found if path.suffix.lower() in sql.SUFFIXES}
+    named = {sql.database_name(path.name): path for path in databases}
     assets = Assets(named, script.read_text("utf-8-sig") if script else None)
     chosen = graders.named(grader)
     try:
         with suite.open("rb") as file:
-            read = taskfile.read_tasks(file, chosen, assets)
+            read = taskfile.read_tasks(file, chosen, assets, columns=columns)
         tasks = {task.id: task for task in taskfile.next_version([], read, 0, append=False)}
     except Invalid as error:
         raise Invalid(f"{suite}: {error}") from error

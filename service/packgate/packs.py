@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlmodel import Session, col, select
 
-from packgate import changes
+from packgate import changes, views
 from packgate.errors import Conflict, NotFound
 from packgate.store import File, Store
 from packgate.tables import Pack, Release, Report
@@ -80,3 +80,13 @@ def newest_report(session: Session, pack: str, kind: str) -> Report | None:
 def findings(store: Store, report: Report) -> dict[str, Any]:
     found: dict[str, Any] = json.loads(store.path(report.file).read_bytes())
     return found
+
+
+def get_report(session: Session, id: str) -> Report:
+    if not (report := session.exec(select(Report).filter_by(id=id)).first()):
+        raise NotFound(f"There is no report {id!r}.")
+    return report
+
+
+def whole(store: Store, report: Report) -> views.Report:
+    return views.Report(**report.model_dump(), **findings(store, report))

@@ -68,6 +68,24 @@ def last_good(session: Session, model: str) -> Release | None:
     return None
 
 
+def standing(session: Session, pack: Pack) -> str:
+    model = gates.get_model(session, pack.model)
+    if (production := packs.production(session, model.name)[0]) and production.id == pack.id:
+        return "production"
+    if (
+        report := packs.report_for(session, pack.id, "gate", model.gate_version, model.release)
+    ) and report.passed:
+        return "waiting"
+    if last := session.exec(
+        select(Release).filter_by(pack=pack.id).order_by(col(Release.seq).desc())
+    ).first():
+        then = session.exec(select(Release.kind).filter_by(model=model.name, number=last.number + 1)).one()
+        return "rolled back" if then == "rollback" else "replaced"
+    if not (report := packs.newest_report(session, pack.id, "gate")):
+        return "not gated"
+    return "passed earlier" if report.passed else "rejected"
+
+
 def _newest_first(session: Session, model: str) -> Iterator[Release]:
     page = select(Release).filter_by(model=model).order_by(col(Release.number).desc()).limit(8)
     found = session.exec(page).all()

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 
+import httpx
 import uvicorn
 
-from packgate import tokens
-from packgate.api import app_for
+from packgate import tokens, visits
+from packgate.app import app_for
+from packgate.connection import ADMIN_FILE, LOOPBACK, URL_FILE
 from packgate.errors import PackgateError
 from packgate.registry import Registry
 
@@ -42,9 +44,16 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
         ) from error
     # Accepted connections inherit this. Without it, a reply in two writes waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    print(f"packgate is at http://{host}:{listener.getsockname()[1]}")
-    if (admin := registry.settings.home / tokens.ADMIN_FILE).exists():
+    reachable = {"0.0.0.0": "127.0.0.1", "localhost": "127.0.0.1", "::": "::1"}.get(host, host)
+    url = str(httpx.URL(scheme="http", host=reachable, port=listener.getsockname()[1]))
+    (registry.settings.home / URL_FILE).write_text(url)
+    print(f"packgate is at {url}")
+    if (admin := registry.settings.home / ADMIN_FILE).exists():
         print(f"Its admin token is in {admin}")
+        with registry.write() as session:
+            # A server that others can reach keeps its output in a log, where a link must not be.
+            if (owner := tokens.find(session, admin.read_text().strip())) and host in LOOPBACK:
+                print(f"This link signs you in, once: {url}{visits.link(session, owner.id)}")
     sys.stdout.flush()
     config = uvicorn.Config(app_for(registry), log_config=None, access_log=False, timeout_graceful_shutdown=2)
     with kept_running(command) if command else nullcontext(), suppress(KeyboardInterrupt):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from packgate.store import Store
 MAX_JSON_BYTES = 64 * 2**20
 ADAPTER = ("adapter_config.json", "adapter_model.safetensors")
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
-PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json", "adapter_model.bin")
 BESIDE_WEIGHTS = (
     "config.json",
     "generation_config.json",
@@ -43,7 +42,12 @@ def local_files(source: str, roots: Sequence[Path]) -> dict[str, Path]:
 
     if not Path(source).is_absolute():
         raise Invalid(f"source: {source!r} is neither a Hugging Face id nor an absolute path.")
-    if not (folder := inside(Path(source))).is_dir():
+    return files_in(inside(Path(source)), inside)
+
+
+def files_in(folder: Path, inside: Callable[[Path], Path] = lambda path: path) -> dict[str, Path]:
+    source = str(folder)
+    if not folder.is_dir():
         raise Invalid(f"source: there is no folder {source}.")
     present = {path.name for path in folder.iterdir()}
     names = wanted(source, present, read_json(inside(folder / INDEX)) if INDEX in present else None)
@@ -77,6 +81,10 @@ def wanted(source: str, present: Collection[str], index: dict[str, Any] | None) 
         return [INDEX, *shards, *BESIDE_WEIGHTS]
     if ADAPTER[1] in present:
         return list(ADAPTER)
+    if checkpoints := sorted(
+        (name for name in present if name.startswith("checkpoint-")), key=lambda name: (len(name), name)
+    ):
+        raise Invalid(f"source: {source} has only checkpoints. Name one, such as {source}/{checkpoints[-1]}.")
     if any(name.endswith((".bin", ".bin.index.json", ".pt", ".pth", ".ckpt", ".pkl")) for name in present):
         raise Invalid(
             f"source: {source} has only pickled weights, which can run code. Save it as safetensors."
@@ -97,7 +105,7 @@ def read_json(path: Path, name: str = "") -> dict[str, Any]:
     try:
         value = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
-        raise Invalid(f"source: {name} is not JSON: {error}") from error
+        raise Invalid(f"{name} is not JSON: {error}") from error
     if not isinstance(value, dict):
-        raise Invalid(f"source: {name} is not a JSON object.")
+        raise Invalid(f"{name} is not a JSON object.")
     return value

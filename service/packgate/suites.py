@@ -71,6 +71,8 @@ class Upload:
     holdout: float
     append: bool
     defaults: dict[str, str]  # for the rows that lack them
+    columns: dict[str, str]
+    tag: str | None
 
 
 def prepare(store: Store, upload: Upload, previous: Suite | None) -> Suite:
@@ -82,7 +84,11 @@ def prepare(store: Store, upload: Upload, previous: Suite | None) -> Suite:
     kept = old.assets.databases if upload.append or not uploaded else {}
     assets = Assets(kept | uploaded, upload.script or old.assets.script)
     grader = graders.named(upload.grader)
-    new = taskfile.read_tasks(upload.file, grader, assets, upload.defaults)
+    new = taskfile.read_tasks(upload.file, grader, assets, upload.defaults, upload.columns)
+    if upload.tag:
+        new = [
+            task.model_copy(update={"tags": list(dict.fromkeys([*task.tags, upload.tag]))}) for task in new
+        ]
     tasks = taskfile.next_version(old.tasks, new, upload.holdout, append=upload.append)
     for task in old.tasks if upload.append and uploaded else ():
         try:

@@ -2,13 +2,13 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import BinaryIO
 
 from pydantic import ValidationError
 
-from packgate import published
+from packgate import published, shapes
 from packgate.errors import Invalid, describe
 from packgate.graders import Grader
 from packgate.hashing import in_share
@@ -16,13 +16,27 @@ from packgate.rows import Row, read_rows
 from packgate.tasks import Assets, Split, Task
 
 FIELDS = [field.alias or name for name, field in Task.model_fields.items()]
-COLUMNS = dict.fromkeys(["prompt", *FIELDS, *published.COLUMNS])
+COLUMNS = dict.fromkeys(["prompt", *FIELDS, *published.COLUMNS, *shapes.COLUMNS])
+
+
+def read(file: BinaryIO, columns: Mapping[str, str]) -> list[Row]:
+    """`columns` gives, for a field, the column that holds it."""
+    columns = {field.strip().lower(): column.strip().lower() for field, column in columns.items()}
+    if unknown := columns.keys() - COLUMNS.keys():
+        raise Invalid(
+            f"columns: {unknown.pop()!r} is no field. Write the field first, as in prompt=question."
+        )
+    return shapes.mapped(read_rows(file, dict.fromkeys(columns.values()) | COLUMNS), columns)
 
 
 def read_tasks(
-    file: BinaryIO, grader: Grader | None, assets: Assets, defaults: Row | None = None
+    file: BinaryIO,
+    grader: Grader | None,
+    assets: Assets,
+    defaults: Row | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> list[Task]:
-    return checked([(defaults or {}) | row for row in read_rows(file, COLUMNS)], grader, assets)
+    return checked([(defaults or {}) | row for row in read(file, columns or {})], grader, assets)
 
 
 def checked(rows: list[Row], grader: Grader | None, assets: Assets) -> list[Task]:
@@ -30,12 +44,24 @@ def checked(rows: list[Row], grader: Grader | None, assets: Assets) -> list[Task
     tasks = []
     for number, row in enumerate(rows, 1):
         try:
-            tasks.append(_task(row, assets))
-            if grader:
-                grader.check(tasks[-1], assets)
+            task = _task(row, assets)
+            tasks.append(_gradable(task, grader, assets) if grader else task)
         except Invalid as error:
             raise Invalid(f"Row {number}: {error}") from error
     return tasks
+
+
+def _gradable(task: Task, grader: Grader, assets: Assets) -> Task:
+    if not any(message["role"] == "user" for message in task.chat):
+        raise Invalid("`messages` has no user message.")
+    try:
+        grader.check(task, assets)
+    except Invalid:
+        # A whole chat, whose last message is what the grader lacks, and not the start of an answer.
+        if task.reference or not task.start or task.open_code is not None:
+            raise
+        grader.check(task := task.answered(), assets)
+    return task
 
 
 def _task(row: Row, assets: Assets) -> Task:
@@ -43,13 +69,15 @@ def _task(row: Row, assets: Assets) -> Task:
         row = published.as_task_row(row, assets)
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise Invalid(f"it looks like a public benchmark's row, but a field is wrong: {error!r}") from error
+    row = shapes.as_task_row(row)
     for name in row:
         if (meant := _meant(name)) and meant not in row:
             raise Invalid(f"unknown field {name!r}. Did you mean {meant!r}?")
     try:
         return Task.model_validate(row)
     except ValidationError as error:
-        raise Invalid(f"{describe(error.errors())}. Its fields are {', '.join(row)}.") from error
+        hint = "" if row.keys() & {"prompt", "messages"} else " Map a column, as in prompt=question."
+        raise Invalid(f"{describe(error.errors())}. Its fields are {', '.join(row)}.{hint}") from error
 
 
 @cache

@@ -17,7 +17,7 @@ from packgate.hashing import digest
 FENCE = "```"
 
 
-def _unpacked(value: Any) -> Any:
+def unpacked(value: Any) -> Any:
     """A table's cell holds a list or an object as JSON."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
@@ -30,12 +30,12 @@ def _text(value: Any) -> Any:
 
 
 def _lines(value: Any) -> Any:
-    value = _unpacked(value)
+    value = unpacked(value)
     return "\n".join(map(_text, value)) if isinstance(value, list) else value
 
 
 def _tags(value: Any) -> Any:
-    value = _unpacked(value)
+    value = unpacked(value)
     return re.findall(r"[^,;\s][^,;]*(?<!\s)", value) if isinstance(value, str) else value
 
 
@@ -43,7 +43,7 @@ def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Cell = BeforeValidator(_unpacked)
+Cell = BeforeValidator(unpacked)
 Text = Annotated[str, BeforeValidator(_text)]
 Label = Annotated[str, BeforeValidator(lambda value: _text(value).strip()), Field(min_length=1)]
 Answers = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -106,7 +106,7 @@ class Task(BaseModel):
     def _has_one_prompt(self) -> Self:
         if bool(self.prompt and self.prompt.strip()) == bool(self.messages):
             raise ValueError("a task needs either `prompt` or `messages`")
-        if self.messages and not any(message.role == "user" for message in self.messages):
+        if self.messages and all(message.role == "assistant" for message in self.messages):
             raise ValueError("`messages` has no user message")
         return self
 
@@ -122,6 +122,11 @@ class Task(BaseModel):
     def start(self) -> str:
         """The start of the answer, which an output continues."""
         return self.messages[-1].content if self.messages and self.messages[-1].role == "assistant" else ""
+
+    def answered(self, turn: int = -1) -> "Task":
+        """With an assistant message as its reference, and what comes before as its prompt."""
+        reference = self.messages[turn].content
+        return Task.model_validate(self.row() | {"messages": self.chat[:turn], "reference": reference})
 
     @property
     def open_code(self) -> str | None:

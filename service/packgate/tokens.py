@@ -9,16 +9,16 @@ from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from packgate import changes
+from packgate.connection import ADMIN_FILE
 from packgate.errors import Forbidden, NotFound, Unauthenticated
 from packgate.registry import Registry
 from packgate.tables import Token, now
 
 Scope = Literal["read", "submit", "release", "admin"]
-ADMIN_FILE = "admin.token"
 
 
-_LIVE = select(Token.id, Token.name, Token.scopes).where(col(Token.revoked_at).is_(None))
-_BY_SECRET = _LIVE.where(Token.sha256 == bindparam("sha256"))
+LIVE = select(Token.id, Token.name, Token.scopes).where(col(Token.revoked_at).is_(None))
+_BY_SECRET = LIVE.where(Token.sha256 == bindparam("sha256"))
 
 
 class Caller(NamedTuple):
@@ -38,15 +38,20 @@ class Caller(NamedTuple):
 
 def create(session: Session, name: str, scopes: list[Scope], actor: str) -> tuple[Token, str]:
     secret = f"pg_{secrets.token_urlsafe(32)}"
-    session.add(token := Token(name=name, sha256=_hash(secret), scopes=sorted(set(scopes))))
+    session.add(token := Token(name=name, sha256=hashed(secret), scopes=sorted(set(scopes))))
     changes.record(session, actor, "token.created", token.id, name=name, scopes=token.scopes)
     return token, secret
 
 
 async def authenticate(registry: Registry, secret: str) -> Caller:
-    if not (found := await registry.glance(_BY_SECRET, sha256=_hash(secret))):
+    if not (found := await registry.glance(_BY_SECRET, sha256=hashed(secret))):
         raise Unauthenticated("The token is unknown or revoked.")
     return Caller._make(found)
+
+
+def find(session: Session, secret: str) -> Caller | None:
+    found = session.exec(_BY_SECRET, params={"sha256": hashed(secret)}).first()
+    return Caller._make(found) if found else None
 
 
 def revoke(session: Session, id: str, actor: str) -> None:
@@ -59,7 +64,7 @@ def revoke(session: Session, id: str, actor: str) -> None:
 
 def write_admin_file(registry: Registry, *, only_if_none: bool) -> None:
     with registry.write() as session:
-        if only_if_none and any("admin" in scopes for *_, scopes in session.exec(_LIVE)):
+        if only_if_none and any("admin" in scopes for *_, scopes in session.exec(LIVE)):
             return
         _, secret = create(session, "admin", ["admin"], "command line")
         (path := registry.settings.home / ADMIN_FILE).unlink(missing_ok=True)
@@ -67,5 +72,5 @@ def write_admin_file(registry: Registry, *, only_if_none: bool) -> None:
             file.write(secret)
 
 
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
+def hashed(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -68,7 +68,7 @@ class Line:
 
 @pytest.fixture(scope="session")
 def served(tmp_path_factory, import_root, fresh):
-    settings = {"import_roots": import_root, "webhook_allow": "127.0.0.1", "lease_seconds": 6}
+    settings = {"import_roots": str(import_root), "webhook_allow": "127.0.0.1", "lease_seconds": 6}
     with site(tmp_path_factory.mktemp("site"), settings | fresh(), workers=2) as served:
         yield served
 

@@ -125,7 +125,7 @@ def test_a_job_does_not_promote_over_a_release_made_while_it_ran(line, served, c
 
 @pytest.fixture
 def own_site(fresh, import_root, tmp_path):
-    settings = fresh() | {"import_roots": import_root}
+    settings = fresh() | {"import_roots": str(import_root)}
     return lambda workers=1, **more: site(tmp_path, settings | more, workers)
 
 

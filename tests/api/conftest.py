@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 import fakes
 from packgate import tokens
-from packgate.api import app_for
+from packgate.app import app_for
 from packgate.registry import Registry
 from packgate.settings import Settings
 

@@ -35,7 +35,12 @@ def test_a_scope_allows_only_its_own_routes(api, scope):
     _, headers = token_with(api, scope)
     every = {f"{method} {path}" for method, path in routes(api)} - {"GET /healthz", "GET /readyz"}
     reads = {route for route in every if re.match("(GET|HEAD) /(?!tokens|webhooks|changes)", route)}
-    own = {"read": reads, "submit": re.split(r",\s", SUBMIT), "release": RELEASE.split(", "), "admin": every}
+    own = {
+        "read": {*reads, "POST /sign-in-links"},
+        "submit": re.split(r",\s", SUBMIT),
+        "release": RELEASE.split(", "),
+        "admin": every,
+    }
     allowed = {route for route in every if api.request(*route.split(), headers=headers).status_code != 403}
     assert allowed == set(own[scope])
 

@@ -5,7 +5,7 @@ from sqlalchemy import event
 
 import fakes
 from packgate import jobs
-from packgate.api import app_for
+from packgate.app import app_for
 from packgate.errors import Invalid
 from packgate.registry import Registry
 from packgate.settings import Settings

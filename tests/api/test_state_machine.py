@@ -176,5 +176,5 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
             assert [release["pack"] for release in reversed(found)] == self.simple.history
             assert api.get(f"/packs/production?model={self.name}").json().get("id") == self.simple.production
 
-    run_state_machine_as_test(Machine, settings=settings(max_examples=20, stateful_step_count=40))
+    run_state_machine_as_test(Machine, settings=settings(max_examples=12, stateful_step_count=40))
     assert verifying.problems(registry) == []

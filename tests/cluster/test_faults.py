@@ -100,7 +100,7 @@ class Users:
 def test_kills_lose_no_job_and_no_event_and_never_serve_an_ungated_pack(
     request, parts, fresh, knowing, import_root, tmp_path
 ):
-    settings = fresh() | {"import_roots": import_root, "webhook_allow": "127.0.0.1", "lease_seconds": 6}
+    settings = fresh() | {"import_roots": str(import_root), "webhook_allow": "127.0.0.1", "lease_seconds": 6}
     good, bad, ports, rng = (
         knowing(range(19)),
         knowing(range(3)),

@@ -71,3 +71,9 @@ def test_limits_on_size_rows_and_nesting(monkeypatch):
     ):
         with pytest.raises(TooLarge):
             read(content)
+
+
+def test_typed_quotes_inside_a_cell_are_text_and_a_missing_one_is_an_error():
+    assert read('prompt,reference\n"say "hi, you" or "bye"",1\n')[0]["prompt"] == 'say "hi, you" or "bye"'
+    with pytest.raises(Invalid, match="Line 3"):
+        read('prompt,reference\n"open,1\n"next",2\n')

@@ -9,7 +9,7 @@ from packgate.errors import Invalid
 from packgate.graders.grade import Grade
 from packgate.graders.verdict import conclusion
 from packgate.labels import Rollout
-from packgate.loops import Loop, Role
+from packgate.roles import Loop, Role
 from packgate.suites import Opened
 from packgate.tables import Pack
 from packgate.tasks import Assets, Task

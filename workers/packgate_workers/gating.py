@@ -8,7 +8,7 @@ from sqlmodel import Session, select
 from packgate import advice, datasets, gates, jobs, loops, packs, suites, verdicts
 from packgate.checks import Anchors, Check, Rules, loop_of
 from packgate.hashing import canonical, digest
-from packgate.loops import Loop
+from packgate.roles import Loop
 from packgate.suites import Opened
 from packgate.tables import Gate, Pack, Report
 from packgate.tasks import Task

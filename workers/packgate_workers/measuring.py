@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from packgate.labels import Rollout
-from packgate.loops import Loop
 from packgate.results import Result
+from packgate.roles import Loop
 from packgate.suites import Opened
 from packgate.tables import Pack
 from packgate.tasks import Task

@@ -7,8 +7,8 @@ from packgate import datasets, jobs, labels, packs, suites
 from packgate.errors import Invalid
 from packgate.hashing import canonical
 from packgate.labels import Rollout
-from packgate.loops import Loop
 from packgate.requests import RolloutRequest
+from packgate.roles import Loop
 from packgate.tables import Dataset
 from packgate_workers import critics
 from packgate_workers.attempt import Attempt

@@ -4,6 +4,6 @@ import sys
 
 import yaml
 
-from packgate.api import create_app
+from packgate.app import create_app
 
 yaml.safe_dump(create_app().openapi(), sys.stdout, sort_keys=False, width=110)

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
+from urllib.parse import urlencode
 
 from fastapi import Depends, Header, Request, Security
+from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer, SecurityScopes
 from pydantic import BaseModel
 from sqlmodel import Session
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from packgate import tokens
+from packgate import tokens, visits
 from packgate.api import problems
 from packgate.errors import Invalid, Unauthenticated
 from packgate.hashing import digest
@@ -19,7 +21,7 @@ from packgate.registry import Registry
 from packgate.tables import Reply
 from packgate.tokens import Caller
 
-OPEN_PATHS = {"/healthz", "/readyz", "/openapi.json"}
+OPEN_PATHS = {"/healthz", "/readyz", "/openapi.json", "/sign-in"}
 UPLOAD_PATHS = {"/suites", "/datasets"}
 MAX_JSON_BYTES = 2**20
 MAX_UPLOAD_BYTES = 8 * 2**30
@@ -35,16 +37,23 @@ class Door:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
+        if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request = Request(scope)
+        request, path = Request(scope), scope["path"]
         try:
-            request.state.caller = await _authenticate(request)
+            # Pages take only the cookie, and the API never does.
+            if path == "/" or path.startswith("/ui/"):
+                cookie = request.cookies.get(visits.COOKIE, "")
+                request.state.caller = await visits.visitor(request.app.state.registry, cookie)
+                if not request.state.caller:
+                    return await _to_sign_in(request)(scope, receive, send)
+            elif path not in OPEN_PATHS and not path.startswith("/static/"):
+                request.state.caller = await _authenticate(request)
         except problems.FORESEEN as error:
             return await problems.answer(error)(scope, receive, send)
 
-        limit = MAX_UPLOAD_BYTES if scope["path"] in UPLOAD_PATHS else MAX_JSON_BYTES
-        if scope["method"] == "PUT" and scope["path"].startswith("/files/"):
+        limit = MAX_UPLOAD_BYTES if path in UPLOAD_PATHS else MAX_JSON_BYTES
+        if scope["method"] == "PUT" and path.startswith("/files/"):
             limit = MAX_FILE_BYTES
         received, too_large = 0, f"The body is larger than {limit // 2**20:,} MiB."
         if int(request.headers.get("content-length", 0)) > limit:
@@ -58,6 +67,12 @@ class Door:
             return message
 
         await self._app(scope, limited, send)
+
+
+def _to_sign_in(request: Request) -> RedirectResponse:
+    here = request.url.path + f"?{request.url.query}" * bool(request.url.query)
+    comes_back = request.method == "GET" and here != "/"
+    return RedirectResponse("/sign-in" + f"?{urlencode({'next': here})}" * comes_back, 303)
 
 
 async def _authenticate(request: Request) -> Caller:

@@ -10,8 +10,7 @@ from sqlmodel import Session, col, select
 from sse_starlette import EventSourceResponse
 from starlette.concurrency import run_in_threadpool
 
-from packgate import jobs, packs, releases, submissions
-from packgate.api import views
+from packgate import jobs, packs, releases, submissions, views
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.paging import Page, Paging
 from packgate.registry import Registry

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field, HttpUrl, field_validator
 
-from packgate import changes, endpoints, gates, loops
-from packgate.api import views
+from packgate import changes, endpoints, gates, loops, views
 from packgate.api.access import Here, needs
 from packgate.api.paging import Page, Paging
 from packgate.errors import missing_is_invalid
+from packgate.roles import Loop
 from packgate.spec import Name, Spec
 from packgate.tables import Endpoint, LoopVersion
 from packgate.tokens import Caller
@@ -53,7 +53,7 @@ def list_endpoints(paging: Paging) -> Page[views.Endpoint]:
 
 @router.put("/loops/{name}")
 def put_loop(
-    registry: Here, name: Name, loop: loops.Loop, caller: Annotated[Caller, needs("submit")]
+    registry: Here, name: Name, loop: Loop, caller: Annotated[Caller, needs("submit")]
 ) -> views.Loop:
     """A loop that a gate names needs `admin`, and gives that gate its next version."""
     with registry.write() as session, missing_is_invalid():

@@ -6,8 +6,7 @@ from fastapi import APIRouter
 from pydantic import Field, model_validator
 from sqlmodel import Session
 
-from packgate import gates, packs
-from packgate.api import views
+from packgate import gates, packs, views
 from packgate.api.access import Here, needs
 from packgate.api.paging import Page, Paging
 from packgate.checks import Rules

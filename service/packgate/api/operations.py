@@ -5,8 +5,8 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from sqlmodel import select
 
-from packgate import workers
-from packgate.api import metrics, problems, views
+from packgate import views, workers
+from packgate.api import metrics, problems
 from packgate.api.access import Here, needs
 from packgate.api.paging import Page, Paging
 from packgate.tables import Change, Model

@@ -4,15 +4,13 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import Field
-from sqlmodel import Session, select
+from sqlmodel import Session
 
-from packgate import packs, releases
-from packgate.api import views
+from packgate import packs, releases, views
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.downloads import Download, documented
 from packgate.api.paging import Page, Paging
 from packgate.errors import NotFound
-from packgate.registry import Registry
 from packgate.spec import Name, Spec
 from packgate.tables import Pack, Release, Report
 from packgate.tokens import Caller
@@ -75,7 +73,9 @@ def get_newest_report(
 ) -> views.Report:
     with registry.read() as session:
         report = packs.newest_report(session, packs.get(session, id).id, kind)
-    return _whole(registry, report, f"The pack {id} has no {kind} report yet.")
+    if not report:
+        raise NotFound(f"The pack {id} has no {kind} report yet.")
+    return packs.whole(registry.store, report)
 
 
 @router.get("/packs/{id}/training", dependencies=[needs("read")], **documented("application/json"))
@@ -97,14 +97,8 @@ def list_reports(
 @router.get("/reports/{id}", dependencies=[needs("read")])
 def get_report(registry: Here, id: str) -> views.Report:
     with registry.read() as session:
-        report = session.exec(select(Report).where(Report.id == id)).first()
-    return _whole(registry, report, f"There is no report {id!r}.")
-
-
-def _whole(registry: Registry, report: Report | None, missing: str) -> views.Report:
-    if report is None:
-        raise NotFound(missing)
-    return views.Report(**report.model_dump(), **packs.findings(registry.store, report))
+        report = packs.get_report(session, id)
+    return packs.whole(registry.store, report)
 
 
 @router.get("/packs/{id}/files/{path:path}", dependencies=[needs("read")], **documented())

@@ -10,8 +10,7 @@ from sqlalchemy import bindparam
 from sqlmodel import col, select
 from starlette.concurrency import run_in_threadpool
 
-from packgate import packs
-from packgate.api import views
+from packgate import packs, views
 from packgate.api.access import needs
 from packgate.errors import NotFound
 from packgate.registry import Registry

@@ -11,8 +11,7 @@ from fastapi import APIRouter, Form, Query, Response, UploadFile
 from pydantic import Field
 from sqlmodel import Session
 
-from packgate import datasets, endpoints, gates, suites
-from packgate.api import views
+from packgate import datasets, endpoints, gates, suites, views
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.downloads import Download, documented
 from packgate.api.paging import Page, Paging
@@ -33,6 +32,12 @@ _one_upload_at_a_time = threading.Lock()
 class DatasetForm(Spec):
     name: Name
     file: UploadFile
+    columns: list[Annotated[str, Field(pattern="^[^=]+=.+$", max_length=300)]] = Field([], max_length=50)
+    """Such as `prompt=question`: the field, and the file's column that holds it."""
+
+    @property
+    def mapping(self) -> dict[str, str]:
+        return dict(column.split("=", 1) for column in self.columns)
 
 
 class SuiteForm(DatasetForm):
@@ -43,6 +48,8 @@ class SuiteForm(DatasetForm):
     databases: list[UploadFile] = Field([])
     script: UploadFile | None = None
     append: bool = False
+    tag: str | None = Field(None, pattern=r"^\S(.*\S)?$", max_length=100)
+    """Added to every task in the file."""
     judge: Name | None = None
     """For the rows that name none. So is `rubric`."""
     rubric: str | None = None
@@ -56,7 +63,7 @@ def upload_suite(
     """Make a suite, or its next version. A suite that a gate names needs `admin`."""
     store = post.registry.store
     request = [
-        form.model_dump(include={"name", "grader", "holdout", "append", "judge", "rubric"}),
+        form.model_dump(exclude={"file", "script", "databases"}),
         *map(_identity, [form.file, form.script, *form.databases]),
     ]
 
@@ -106,7 +113,18 @@ def _upload(form: SuiteForm, previous: Suite | None, folder: Path) -> suites.Upl
         raise Invalid("script: it is not UTF-8 text.") from error
     holdout = form.holdout if form.holdout is not None else 0 if form.append else 0.3
     defaults = form.model_dump(include={"judge", "rubric"}, exclude_none=True)
-    return suites.Upload(form.name, grader, form.file.file, databases, script, holdout, form.append, defaults)
+    return suites.Upload(
+        form.name,
+        grader,
+        form.file.file,
+        databases,
+        script,
+        holdout,
+        form.append,
+        defaults,
+        form.mapping,
+        form.tag,
+    )
 
 
 def _identity(upload: UploadFile | None) -> Any:
@@ -142,7 +160,7 @@ def upload_dataset(
     form: Annotated[DatasetForm, Form(media_type="multipart/form-data")],
     post: Annotated[Post, posting("submit")],
 ) -> views.Dataset:
-    dataset = datasets.stored(post.registry.store, form.name, form.file.file)
+    dataset = datasets.stored(post.registry.store, form.name, form.file.file, form.mapping)
     return post.once([dataset.name, dataset.digest], views.Dataset, lambda session: session.merge(dataset))
 
 

@@ -6,12 +6,11 @@ from fastapi import APIRouter
 from pydantic import Field
 from sqlmodel import Session
 
-from packgate import tokens
-from packgate.api import views
+from packgate import tokens, views, visits
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.paging import Page, Paging
 from packgate.spec import Spec
-from packgate.tables import Token
+from packgate.tables import Token, now
 
 router = APIRouter(tags=["tokens"])
 
@@ -40,3 +39,13 @@ def list_tokens(paging: Paging) -> Page[views.Token]:
 def revoke_token(registry: Here, id: str, caller: Annotated[tokens.Caller, needs("admin")]) -> None:
     with registry.write() as session:
         tokens.revoke(session, id, caller.name)
+
+
+@router.post("/sign-in-links", status_code=201)
+def create_sign_in_link(post: Annotated[Post, posting("read")]) -> views.SignInLink:
+    """A link that signs a browser in to the pages, as this token."""
+
+    def act(session: Session) -> dict[str, Any]:
+        return {"created_at": now(), "path": visits.link(session, post.caller.id)}
+
+    return post.once(None, views.SignInLink, act, secret="path")

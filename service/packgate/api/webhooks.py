@@ -8,8 +8,7 @@ import httpx
 from fastapi import APIRouter
 from pydantic import Field, HttpUrl
 
-from packgate import webhooks
-from packgate.api import views
+from packgate import views, webhooks
 from packgate.api.access import Here, Post, needs, posting
 from packgate.api.paging import Page, Paging
 from packgate.errors import Invalid

@@ -2,23 +2,25 @@
 
 import queue
 import sqlite3
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
 from standardwebhooks import Webhook
 
-from packgate.client import Client
+from packgate.cli.screen import follow, report, say
+from packgate.connection import Connection
 from packgate.demo import screen
-from packgate.demo.screen import say
 from packgate.errors import PackgateError
 from packgate.local import local_server
 from packgate.settings import Settings
+from packgate.views import Report
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DECODING = {"max_new_tokens": 80, "stop": ["\n#", "\nprint", "\nassert", "\nif __name__"]}
@@ -31,6 +33,7 @@ PLAIN_FINE_TUNING = {
     "min_steps": 0,
     "own_prompts": 0,
 }
+LOST_SHOWN = 2
 HERE = Path(__file__).parent
 
 
@@ -39,6 +42,10 @@ def tell(seed: int) -> None:
     (demos := Settings().home / "demos").mkdir(mode=0o700, parents=True, exist_ok=True)
     home = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-"), dir=demos))
     with local_server(home, webhook_allow="127.0.0.1") as (client, _), _inbox() as (url, inbox):
+        say(
+            f"To watch in a browser: {client.url}{client.call('POST', '/sign-in-links')['path']}",
+            soft_wrap=True,
+        )
         _set_up(client)
 
         screen.step(1, f"Import {MODEL}")
@@ -60,10 +67,15 @@ def tell(seed: int) -> None:
         _show_webhook(inbox, hook["secret"])
         (recheck,) = client.get("/jobs", limit=1)["items"]
         say("A job now runs the restored pack's anchors again.")
-        screen.report(client.get(f"/reports/{_finished(client, recheck)['report']}"))
+        report(Report(**client.get(f"/reports/{_finished(client, recheck)['report']}")), LOST_SHOWN)
+
+        say(f"\nDone in {(time.monotonic() - started) / 60:.1f} minutes.")
+        if sys.stdin.isatty():
+            say(f"Look around: {client.url}{client.call('POST', '/sign-in-links')['path']}", soft_wrap=True)
+            with suppress(EOFError, KeyboardInterrupt):
+                input("Press Enter to stop the server. ")
         client.http.delete(f"/webhooks/{hook['id']}")
 
-    say(f"\nDone in {(time.monotonic() - started) / 60:.1f} minutes. To look around:")
     screen.how_to_look_around(home)
 
 
@@ -73,7 +85,7 @@ def depot() -> bytes:
         return database.serialize()
 
 
-def _set_up(client: Client) -> None:
+def _set_up(client: Connection) -> None:
     databases = {"databases": ("depot.sqlite", depot())}
     for name, files in (("sql", databases), ("python", {})):
         file = {"file": (HERE / f"{name}.jsonl").read_bytes()}
@@ -84,25 +96,25 @@ def _set_up(client: Client) -> None:
     client.call("PUT", "/models/default", {"suites": ["sql", "python"]})
 
 
-def _run(client: Client, path: str, body: dict[str, Any], expected: str) -> Any:
+def _run(client: Connection, path: str, body: dict[str, Any], expected: str) -> Any:
     screen.request(path, body)
     job = _finished(client, client.call("POST", path, body))
-    screen.report(client.get(f"/reports/{job['report']}"))
+    report(Report(**client.get(f"/reports/{job['report']}")), LOST_SHOWN)
     _show_production(client)
     if job["verdict"] != expected:
         raise PackgateError(f"This step usually ends in {expected}. Here it did not, so the demo stops.")
     return job
 
 
-def _finished(client: Client, job: Any) -> Any:
-    screen.follow(client.events(job["id"]))
+def _finished(client: Connection, job: Any) -> Any:
+    follow(client.events(job["id"]))
     job = client.get(f"/jobs/{job['id']}")
     if job["status"] != "succeeded":
         raise PackgateError(f"The job {job['status']}: {job['error']}")
     return job
 
 
-def _show_production(client: Client) -> None:
+def _show_production(client: Connection) -> None:
     pack = client.get("/packs/production")
     say(f"Production is {pack['id']}, release {pack['release']}.")
 

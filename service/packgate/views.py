@@ -6,13 +6,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from packgate.checks import Rules, Verdict
-from packgate.loops import Loop as Roles
 from packgate.requests import Decoding
+from packgate.roles import Loop as Roles
 from packgate.store import File
 
 
 class View(BaseModel):
-    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True, defer_build=True)
 
     created_at: datetime
 
@@ -155,6 +155,7 @@ class NewWebhook(Webhook):
 
 
 class Delivery(View):
+    webhook: str
     event: str
     attempts: int
     due_at: datetime | None
@@ -188,3 +189,8 @@ class Token(View):
 class NewToken(Token):
     token: str | None = None
     """Shown once, and not again when an Idempotency-Key is repeated."""
+
+
+class SignInLink(View):
+    path: str | None = None
+    """Shown once. It works once, within 15 minutes."""

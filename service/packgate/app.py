@@ -1,0 +1,54 @@
+"""The API and the pages, as one ASGI app."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from packgate.api import access, metrics, problems
+from packgate.dispatcher import Dispatcher
+from packgate.registry import Registry
+
+# They are tried in this order, and production is read most.
+ROUTES = {
+    "api": "production operations suites models loops files jobs packs webhooks tokens hub",
+    "pages": "sign_in models jobs reports packs lists",
+}
+
+
+def create_app() -> FastAPI:
+    """Set `app.state.registry` before it starts."""
+    app = FastAPI(
+        title="packgate",
+        summary="A gated model registry.",
+        version=version("packgate"),
+        lifespan=_lifespan,
+        docs_url=None,
+        redoc_url=None,
+        responses=problems.DOCUMENTED,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.add_middleware(access.Door)
+    app.add_middleware(metrics.Timed)
+    app.state.working = {}
+    problems.install(app)
+    for package, modules in ROUTES.items():
+        for module in modules.split():
+            app.include_router(import_module(f"packgate.{package}.{module}").router)
+    return app
+
+
+def app_for(registry: Registry) -> FastAPI:
+    app = create_app()
+    app.state.registry = registry
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    dispatcher = Dispatcher(app.state.registry)
+    app.state.working = dispatcher.working
+    with dispatcher.running():
+        yield

@@ -1,0 +1,80 @@
+"""What the commands share. They import what they need as they run, so that all of them start quickly."""
+
+import json
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from packgate.errors import Invalid
+
+if TYPE_CHECKING:
+    from packgate.client import Client
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ModelName = Annotated[str, typer.Option("--model", "-m", envvar="PACKGATE_MODEL", help="The model's name.")]
+Limit = Annotated[int, typer.Option(min=1, help="List this many, newest first.")]
+Reason = Annotated[str | None, typer.Option(help="Kept with the release.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="FIELD=COLUMN", help="Such as prompt=question. Repeat it."),
+]
+Databases = Annotated[Path | None, typer.Option(exists=True, help="An SQLite file, or a folder of them.")]
+Script = Annotated[
+    Path | None, typer.Option(exists=True, dir_okay=False, help="Defines check(task, output).")
+]
+GRADERS = "exact, number, python, stdio, sql, json, script or verdict."
+
+
+def group(help: str | None = None, **options: Any) -> typer.Typer:
+    # Without Rich, --help takes half the time.
+    return typer.Typer(help=help, no_args_is_help=True, rich_markup_mode=None, **options)
+
+
+def file(help: str) -> Any:
+    return typer.Argument(exists=True, dir_okay=False, help=help)
+
+
+def client(model: str = "default") -> "Client":
+    from packgate.client import Client
+
+    return Client(model=model)
+
+
+def pairs(given: list[str] | None) -> dict[str, str]:
+    if odd := [one for one in given or () if "=" not in one]:
+        raise Invalid(f"{odd[0]!r} has no =. Write it as NAME=VALUE.")
+    return dict(one.split("=", 1) for one in given or ())
+
+
+def fields(given: list[str] | None) -> dict[str, Any]:
+    """A value is JSON where it can be, and else text."""
+
+    def value(text: str) -> Any:
+        try:
+            return json.loads(text)
+        except ValueError:
+            return text
+
+    return {name: value(text) for name, text in pairs(given).items()}
+
+
+def json_object(path: Path) -> dict[str, Any]:
+    from packgate.sources import read_json
+
+    return read_json(path, str(path))
+
+
+def show(item: Any, as_json: bool) -> None:
+    from packgate.cli import screen
+
+    print(item.model_dump_json()) if as_json else screen.record(item.model_dump(mode="json"))
+
+
+def show_list(items: Iterable[Any], columns: str, limit: int, as_json: bool) -> None:
+    from packgate.cli import screen
+
+    rows = [item.model_dump(mode="json") for item in islice(items, limit)]
+    print(json.dumps(rows)) if as_json else screen.listing(rows, columns.split())

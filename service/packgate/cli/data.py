@@ -1,0 +1,137 @@
+"""Commands for suites and datasets, and those that grade and compare files with no server."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from packgate.cli import common
+from packgate.cli.common import GRADERS, AsJson, Columns, Databases, Limit, Script
+
+app = common.group()
+suite, dataset = common.group("Upload and read suites."), common.group("Upload and read datasets.")
+Rows = Annotated[Path, common.file("JSON Lines, JSON, CSV, TSV or Parquet, gzipped or not.")]
+
+
+def beside_tasks(columns: list[str] | None, databases: Path | None, script: Path | None) -> dict[str, Any]:
+    files = [databases] if databases else []
+    if databases and databases.is_dir():
+        from packgate.graders.sql import SUFFIXES
+
+        files = sorted(path for path in databases.rglob("*") if path.suffix.lower() in SUFFIXES)
+    return {"columns": common.pairs(columns), "databases": files, "script": script}
+
+
+@suite.command("upload")
+def upload_suite(
+    name: str,
+    file: Rows,
+    grader: Annotated[str | None, typer.Option(help=f"{GRADERS} Or judge.")] = None,
+    append: Annotated[bool, typer.Option("--append", help="Keep the earlier tasks too.")] = False,
+    holdout: Annotated[
+        float | None, typer.Option(help="The share held out: 0.3, or 0 with --append.")
+    ] = None,
+    tag: Annotated[str | None, typer.Option(help="For every task in the file.")] = None,
+    columns: Columns = None,
+    databases: Databases = None,
+    script: Script = None,
+    judge: Annotated[str | None, typer.Option(help="An endpoint's name.")] = None,
+    rubric: str | None = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a suite, or its next version."""
+    more: dict[str, Any] = beside_tasks(columns, databases, script) | {
+        "tag": tag,
+        "judge": judge,
+        "rubric": rubric,
+    }
+    common.show(
+        common.client().upload_suite(name, file, grader, append=append, holdout=holdout, **more), as_json
+    )
+
+
+@suite.command("list")
+def list_suites(limit: Limit = 100, as_json: AsJson = False) -> None:
+    """Every version of every suite."""
+    common.show_list(common.client().suites(), "name version grader tasks holdout created_at", limit, as_json)
+
+
+@suite.command("show")
+def show_suite(name: str, version: int | None = None, as_json: AsJson = False) -> None:
+    """One suite."""
+    common.show(common.client().suite(name, version), as_json)
+
+
+@suite.command()
+def tasks(name: str, version: int | None = None) -> None:
+    """Print its tasks as JSON Lines, with their ids and splits."""
+    sys.stdout.buffer.writelines(common.client().suite_tasks(name, version))
+
+
+@dataset.command("upload")
+def upload_dataset(name: str, file: Rows, columns: Columns = None, as_json: AsJson = False) -> None:
+    """Store rows to train on."""
+    common.show(common.client().upload_dataset(name, file, columns=common.pairs(columns)), as_json)
+
+
+@dataset.command("list")
+def list_datasets(limit: Limit = 100, as_json: AsJson = False) -> None:
+    """All datasets, and the curricula of surgeries."""
+    common.show_list(common.client().datasets(), "name rows digest created_at", limit, as_json)
+
+
+@dataset.command("show")
+def show_dataset(name: str, as_json: AsJson = False) -> None:
+    """One dataset, by name or digest."""
+    common.show(common.client().dataset(name), as_json)
+
+
+@dataset.command()
+def rows(name: str) -> None:
+    """Print its rows as JSON Lines."""
+    sys.stdout.buffer.writelines(common.client().dataset_rows(name))
+
+
+@app.command()
+def grade(
+    suite: Annotated[Path, common.file("Tasks.")],
+    outputs: Annotated[Path, common.file("Rows of id and output.")],
+    grader: Annotated[str, typer.Option(help=GRADERS)],
+    columns: Columns = None,
+    databases: Databases = None,
+    script: Script = None,
+    as_json: AsJson = False,
+) -> None:
+    """Grade ready outputs, with no server."""
+    from packgate import offline
+
+    found = offline.grade(suite, outputs, grader, **beside_tasks(columns, databases, script))
+    if as_json:
+        return print(json.dumps(found))
+    print(f"{found['passed']} of {found['total']} passed")
+    for reason, count in Counter(row["reason"] for row in found["results"] if row["reason"]).most_common():
+        print(f"  {reason}: {count}")
+    if found["unanswered"]:
+        print(f"Tasks without an output, which are not counted: {found['unanswered']}")
+
+
+@app.command()
+def compare(
+    production: Annotated[Path, common.file("Rows of id and passed.")],
+    candidate: Annotated[Path, common.file("The same for the candidate.")],
+    margin: Annotated[float, typer.Option(min=-0.99, max=0.99)] = 0.01,
+    as_json: AsJson = False,
+) -> None:
+    """Compare two sets of results as the gate does. The exit status is 0 only for SHIP."""
+    from packgate import offline
+
+    found = offline.compare(production, candidate, margin)
+    summary = (
+        "{verdict}: {delta:+.1%} (95% interval {low:+.1%} to {high:+.1%}) on {tasks} tasks, "
+        "{won} won and {lost} lost. Left out, as only one file has them: {left_out}."
+    )
+    print(json.dumps(found) if as_json else summary.format(**found))
+    raise typer.Exit(0 if found["verdict"] == "SHIP" else 1)

@@ -1,0 +1,269 @@
+"""Commands that start, follow and cancel jobs."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from packgate.cli import common, data, outcome
+from packgate.cli.common import GRADERS, AsJson, Columns, Databases, Limit, ModelName, Script
+from packgate.cli.outcome import Detach, Junit, Markdown, conclude
+from packgate.errors import Conflict, Invalid, PackgateError
+
+if TYPE_CHECKING:
+    from packgate.client import Client
+    from packgate.views import Job, Model
+
+app, job = common.group(), common.group("List, follow and cancel jobs.")
+
+Promote = Annotated[bool, typer.Option(help="Let a passing pack become production.")]
+Base = Annotated[str | None, typer.Option(help="A stored pack's id.")]
+Recipe = Annotated[
+    list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Of the recipe. Repeat it.")
+]
+Tokens = Annotated[int | None, typer.Option("--max-new-tokens", help="512, or the base's.")]
+Decoding = Annotated[
+    list[str] | None, typer.Option(metavar="FIELD=VALUE", help="stop or repetition_penalty. Repeat it.")
+]
+
+
+@app.command()
+def fix(
+    source: Annotated[str, typer.Argument(help="A Hugging Face id, or a folder.")],
+    tasks: Annotated[Path, common.file("Prompts, with what the grader needs.")],
+    grader: Annotated[str | None, typer.Option(help=f"{GRADERS} By default exact.")] = None,
+    columns: Columns = None,
+    databases: Databases = None,
+    script: Script = None,
+    max_new_tokens: Tokens = None,
+    decoding: Decoding = None,
+    recipe: Recipe = None,
+    model: ModelName = "default",
+    markdown: Markdown = None,
+    junit: Junit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Go from a model and a task file to a surgery under the default gate."""
+    from packgate.cli import screen
+
+    client, name = common.client(model), _name_of(tasks)
+    known = _model(client) if any(one.name == model for one in client.models()) else None
+    if known and known.production:
+        _require_origin(
+            client, known.production, str(Path(source).resolve()) if Path(source).is_dir() else source
+        )
+    if known and name not in known.suites:
+        raise Conflict(
+            f"The gate of {model!r} names {', '.join(known.suites)}, and not {name}. Add the tasks with "
+            f"packgate surgery --add {tasks}, or start another model with --model NAME."
+        )
+    if not known and any(one.name == name for one in client.suites()):
+        name = f"{model}-{name}"[:96]  # another model's gate may name that suite
+    suite = client.upload_suite(
+        name, tasks, grader or (None if known else "exact"), **data.beside_tasks(columns, databases, script)
+    )
+    screen.tell(f"The suite {suite.name} has {suite.tasks} tasks, {suite.holdout} of them held out.")
+    if not (known or client.set_gate(suites=[name])).production:
+        first = outcome.finished(client, _import(client, source, max_new_tokens, decoding))
+        if not first.promoted:
+            conclude(client, first, as_json, False, markdown, junit)
+        if not as_json:
+            screen.report(client.report(first.report or ""))
+    conclude(client, client.surgery(recipe=common.fields(recipe)), as_json, False, markdown, junit)
+
+
+@app.command()
+def push(
+    source: Annotated[
+        str, typer.Argument(help="A folder with a PEFT adapter or a model, or a Hugging Face id.")
+    ],
+    base: Annotated[
+        str | None, typer.Option(help="An adapter's pack, if its config does not name it.")
+    ] = None,
+    on_server: Annotated[bool, typer.Option("--on-server", help="The folder is the server's.")] = False,
+    max_new_tokens: Tokens = None,
+    decoding: Decoding = None,
+    promote: Promote = True,
+    model: ModelName = "default",
+    detach: Detach = False,
+    markdown: Markdown = None,
+    junit: Junit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send an adapter or a model through the gate."""
+    client = common.client(model)
+    _model(client)
+    started = _import(client, source, max_new_tokens, decoding, base, promote, upload=not on_server)
+    conclude(client, started, as_json, detach, markdown, junit)
+
+
+@app.command()
+def surgery(
+    suite: Annotated[list[str] | None, typer.Option(help="By default those of the gate. Repeat it.")] = None,
+    add: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="Failures to append to the suite first.")
+    ] = None,
+    tag: Annotated[str | None, typer.Option(help="For the added tasks.")] = None,
+    columns: Columns = None,
+    spare: Annotated[str | None, typer.Option(help="A dataset of prompts to answer as before.")] = None,
+    base: Base = None,
+    recipe: Recipe = None,
+    promote: Promote = True,
+    model: ModelName = "default",
+    detach: Detach = False,
+    markdown: Markdown = None,
+    junit: Junit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train production on its failures, while it keeps its anchors."""
+    from packgate.cli import screen
+
+    client, chosen = common.client(model), common.fields(recipe)
+    if add:
+        if len(names := suite or list(_model(client).suites)) != 1:
+            raise Invalid(f"--add needs one --suite. The choice is {', '.join(names)}.")
+        before = client.suite(names[0])
+        after = client.upload_suite(before.name, add, append=True, tag=tag, columns=common.pairs(columns))
+        screen.tell(
+            f"The suite {after.name} has {after.tasks} tasks, {after.tasks - before.tasks} of them new."
+        )
+    elif tag or columns:
+        raise Invalid("--tag and --map are for the file that --add names.")
+    started = client.surgery(suites=suite or None, base=base, spare=spare, recipe=chosen, promote=promote)
+    conclude(client, started, as_json, detach, markdown, junit)
+
+
+@app.command()
+def train(
+    dataset: Annotated[str, typer.Argument(help="A stored dataset, or a file to upload.")],
+    method: Annotated[str, typer.Option(help="sft or orpo.")] = "sft",
+    columns: Columns = None,
+    base: Base = None,
+    recipe: Recipe = None,
+    min_gap: Annotated[float | None, typer.Option(help="Refuse preferences with a lower gap.")] = None,
+    promote: Promote = True,
+    model: ModelName = "default",
+    detach: Detach = False,
+    markdown: Markdown = None,
+    junit: Junit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train on a dataset, and gate the result."""
+    client = common.client(model)
+    if (file := Path(dataset)).is_file():
+        dataset = client.upload_dataset(_name_of(file), file, columns=common.pairs(columns)).digest
+    started = client.train(
+        dataset, method, base=base, recipe=common.fields(recipe), min_gap=min_gap, promote=promote
+    )
+    conclude(client, started, as_json, detach, markdown, junit)
+
+
+@app.command("next")
+def try_next(pack: str, detach: Detach = False, as_json: AsJson = False) -> None:
+    """Send the job that a pack's report suggests."""
+    client = common.client()
+    conclude(client, client.try_next(client.newest_report(pack)), as_json, detach)
+
+
+@app.command()
+def rollouts(
+    loop: str,
+    suite: str,
+    more: Annotated[list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Repeat it.")] = None,
+    model: ModelName = "default",
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """Sample a critic in its loop, and make a preference dataset."""
+    client = common.client(model)
+    conclude(client, client.rollouts(loop, suite, **common.fields(more)), as_json, detach)
+
+
+@app.command()
+def gate(
+    pack: str, detach: Detach = False, markdown: Markdown = None, junit: Junit = None, as_json: AsJson = False
+) -> None:
+    """Gate a stored pack again. This never promotes."""
+    client = common.client()
+    conclude(client, client.gate(pack), as_json, detach, markdown, junit)
+
+
+@app.command()
+def recheck(model: ModelName = "default", detach: Detach = False, as_json: AsJson = False) -> None:
+    """Generate production's anchors again, with no cache."""
+    client = common.client(model)
+    conclude(client, client.recheck(), as_json, detach)
+
+
+@job.command("list")
+def list_jobs(
+    status: str | None = None, model: ModelName = "default", limit: Limit = 20, as_json: AsJson = False
+) -> None:
+    """A model's jobs."""
+    columns = "id kind status stage verdict pack created_at"
+    common.show_list(common.client(model).jobs(status), columns, limit, as_json)
+
+
+@job.command()
+def show(id: str, as_json: AsJson = False) -> None:
+    """One job."""
+    common.show(common.client().job(id), as_json)
+
+
+@job.command()
+def follow(id: str, markdown: Markdown = None, junit: Junit = None, as_json: AsJson = False) -> None:
+    """Follow a job to its end, and show its report."""
+    client = common.client()
+    conclude(client, client.job(id), as_json, False, markdown, junit)
+
+
+@job.command()
+def cancel(id: str, as_json: AsJson = False) -> None:
+    """End a job that is queued or running."""
+    common.show(common.client().cancel(id), as_json)
+
+
+def _name_of(file: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", file.name.partition(".")[0]).strip("-_")[:64] or "tasks"
+
+
+def _model(client: "Client") -> "Model":
+    try:
+        return client.model()
+    except PackgateError as error:
+        if error.status != 404:
+            raise
+        raise Conflict(
+            f"{error} Give it a gate first: packgate model set {client.name} --suite NAME"
+        ) from error
+
+
+def _require_origin(client: "Client", production: str, source: str) -> None:
+    pack = client.pack(production)
+    while pack.parent:
+        pack = client.pack(pack.parent)
+    if pack.source != source:
+        raise Conflict(f"The model {client.name!r} comes from {pack.source}. For {source}, add --model NAME.")
+
+
+def _import(
+    client: "Client",
+    source: str,
+    max_new_tokens: int | None,
+    decoding: list[str] | None,
+    base: str | None = None,
+    promote: bool = True,
+    upload: bool = True,
+) -> "Job":
+    from packgate import sources
+    from packgate.cli import screen
+
+    chosen = common.fields(decoding) | ({} if max_new_tokens is None else {"max_new_tokens": max_new_tokens})
+    sent: Any = source
+    if upload and (Path(source).exists() or not sources.is_hub_id(source)):
+        sent = client.upload_folder(
+            Path(source),
+            lambda path: screen.tell(f"Sending {path.name}, {path.stat().st_size / 1e6:,.1f} MB"),
+        )
+    return client.import_pack(sent, base=base, decoding=chosen, promote=promote)

@@ -1,0 +1,124 @@
+"""Commands that run and look after an installation."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from packgate.cli import common
+from packgate.cli.common import AsJson, Limit
+
+if TYPE_CHECKING:
+    from packgate.registry import Registry
+
+app = common.group()
+
+
+def _registry() -> "Registry":
+    from packgate.registry import Registry
+
+    return Registry.opened()
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    host: str = "127.0.0.1",
+    worker: Annotated[bool, typer.Option(help="Run one worker beside the API.")] = True,
+) -> None:
+    """Migrate the database, then run the API and one worker."""
+    from packgate import server
+
+    server.serve(host, port, with_worker=worker)
+
+
+@app.command()
+def worker() -> None:
+    """Run one more worker."""
+    from packgate import server
+
+    command = server.worker_command()
+    os.execv(command[0], command)
+
+
+@app.command()
+def demo(seed: Annotated[int, typer.Option(min=0, help="The seed of both surgeries.")] = 0) -> None:
+    """Import a small real model, reject one surgery, ship another and roll it back."""
+    from packgate.demo import story
+
+    story.tell(seed)
+
+
+@app.command()
+def admin_token() -> None:
+    """Write a new admin token to PACKGATE_HOME. Earlier tokens work until they are revoked."""
+    from packgate import tokens
+    from packgate.connection import ADMIN_FILE
+
+    registry = _registry()
+    tokens.write_admin_file(registry, only_if_none=False)
+    print(registry.settings.home / ADMIN_FILE)
+
+
+@app.command()
+def verify(as_json: AsJson = False) -> None:
+    """Check the promises against the database, and every stored file against its hash."""
+    from packgate import verifying
+
+    found = verifying.problems(_registry())
+    print(json.dumps({"problems": found}) if as_json else "\n".join(found) or "All is well.")
+    raise typer.Exit(1 if found else 0)
+
+
+@app.command()
+def gc(
+    keep: Annotated[int, typer.Option(min=1, help="Keep the weights of this many releases per model.")] = 5,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Remove the weights of old packs, and files that nothing names."""
+    from packgate import collecting
+
+    found = collecting.collect(_registry(), keep, dry_run=dry_run)
+    if as_json:
+        return print(json.dumps(vars(found)))
+    print(f"{'Would remove' if dry_run else 'Removed'} {found.files} files, {found.bytes / 1e6:,.1f} MB.")
+    print(f"Packs that lose their weights: {', '.join(found.packs) or 'none'}.")
+
+
+@app.command()
+def backup(folder: Annotated[Path, typer.Argument(file_okay=False)]) -> None:
+    """Copy the database and the files to a folder, while it serves."""
+    from packgate import backups
+
+    backups.back_up(_registry(), folder)
+
+
+@app.command()
+def restore(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -> None:
+    """Fill a new installation from a backup."""
+    from packgate import backups
+
+    backups.restore(_registry(), folder)
+
+
+@app.command()
+def workers(as_json: AsJson = False) -> None:
+    """The workers that are alive, with their devices."""
+    common.show_list(common.client().workers(), "id host pid device jobs", 10_000, as_json)
+
+
+@app.command()
+def changes(subject: str | None = None, limit: Limit = 20, as_json: AsJson = False) -> None:
+    """Who changed a gate, a token or the alias."""
+    common.show_list(
+        common.client().changes(subject), "created_at actor action subject detail", limit, as_json
+    )
+
+
+@app.command()
+def sign_in() -> None:
+    """Print a link to the web pages, which works once."""
+    print(common.client().sign_in_link())
