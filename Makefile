@@ -1,9 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PARTS ?= $(CURDIR)/.parts
+BENCH ?= .bench
+PEERS ?= $(BENCH)/peers
+RATIOS ?= $(BENCH)/ratios.json
+DATA ?= $(or $(PACKGATE_TEST_DATA),../shared/data)
 CLUSTER := PATH="$(PARTS)/bin:$$PATH" $(BIN)/pytest --cluster
 
-.PHONY: install demo test test-cluster faults lint openapi constraints
+.PHONY: install demo test test-cluster test-guide faults bench lint openapi constraints
 
 install: .venv/installed
 
@@ -22,11 +26,23 @@ test: install
 test-cluster: install $(PARTS)/bin/weed
 	$(CLUSTER) --numprocesses 2 tests/cluster tests/acceptance tests/api
 
+test-guide: install
+	$(BIN)/pytest --real --timeout 0 tests/acceptance/test_guide.py tests/acceptance/test_install.py
+
 faults: install $(PARTS)/bin/weed
 	$(CLUSTER) --capture no --kills 200 tests/cluster/test_faults.py
 
 $(PARTS)/bin/weed:
 	micromamba create --yes --quiet --prefix $(PARTS) --channel conda-forge postgresql redis-server seaweedfs
+
+# ROWS="sft rollback" runs only those. DATA holds mbpp, humaneval and bird.
+bench: install $(PEERS)/installed
+	$(BIN)/python -m benchmarks.bench --ratios $(RATIOS) --data $(DATA) --home $(BENCH) --peers $(PEERS)/bin $(ROWS)
+
+$(PEERS)/installed: constraints.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet $$(grep -E '^(torch|transformers|peft|trl)==' constraints.txt) lm-eval mlflow
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .

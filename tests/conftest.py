@@ -20,6 +20,7 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--cluster", action="store_true", help="Use PostgreSQL, Redis and S3, on loopback.")
+    parser.addoption("--real", action="store_true", help="Run the guide and the demo on the real model.")
     parser.addoption("--kills", type=int, default=12, help="How many the fault run makes.")
     parser.addoption("--requests", type=int, default=12, help="How many Schemathesis sends to each route.")
 

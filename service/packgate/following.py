@@ -15,7 +15,7 @@ from packgate.mirror import Mirror
 from packgate.views import Production
 
 RETRY_SECONDS = 2
-STOP_SECONDS = 30
+STOP_SECONDS = 10
 
 
 @dataclass
@@ -72,10 +72,12 @@ class Follower:
         """Its whole group, and to the end, as the next one needs the port and the GPU's memory."""
         if server := self._server:
             deadline = time.monotonic() + STOP_SECONDS
+            server.terminate()  # alone at first, so that it can finish the requests in hand
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(STOP_SECONDS)
             with suppress(ProcessLookupError):
                 os.killpg(server.pid, signal.SIGTERM)
                 while time.monotonic() < deadline:
-                    server.poll()
                     os.killpg(server.pid, 0)
                     time.sleep(0.02)
                 os.killpg(server.pid, signal.SIGKILL)

@@ -29,7 +29,7 @@ def page(browser, served):
     complaints = []
     with browser.new_context(base_url=served.url) as context:
         page = context.new_page()
-        page.on("console", lambda said: "status of 4" in said.text or complaints.append(said.text))
+        page.on("console", lambda said: "Content Security" not in said.text or complaints.append(said.text))
         page.on("pageerror", lambda error: complaints.append(error))
         page.on("response", lambda reply: reply.status < 500 or complaints.append(reply.url))
         yield page

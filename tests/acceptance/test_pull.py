@@ -57,10 +57,10 @@ def test_a_real_server_answers_from_the_restored_pack_after_a_rollback(line, ser
     ]
 
     def answer():
-        with suppress(httpx.TransportError):
+        with suppress(httpx.HTTPError):
             body = {"model": current, "messages": [{"role": "user", "content": "ask k18"}], "max_tokens": 4}
             reply = http.post(f"http://127.0.0.1:{port}/v1/chat/completions", json=body)
-            return reply.json()["choices"][0]["message"]["content"].strip()
+            return reply.raise_for_status().json()["choices"][0]["message"]["content"].strip()
 
     with httpx.Client(trust_env=False, timeout=60) as http:
         with watching(served, line, tmp_path, "--restart", shlex.join(serve)):

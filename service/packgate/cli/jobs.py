@@ -201,7 +201,7 @@ def list_jobs(
     status: str | None = None, model: ModelName = "default", limit: Limit = 20, as_json: AsJson = False
 ) -> None:
     """A model's jobs."""
-    columns = "id kind status stage verdict pack created_at"
+    columns = "id kind status stage verdict created_at"
     common.show_list(common.client(model).jobs(status), columns, limit, as_json)
 
 

@@ -38,13 +38,12 @@ def record(fields: Mapping[str, Any]) -> None:
 
 
 def listing(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for name in columns:
-        table.add_column(name, overflow="fold", no_wrap=name in ("id", "pack", "event"))
+    table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         cut = {name: str(row[name] or "")[:19].replace("T", " ") for name in row if name.endswith("_at")}
         table.add_row(*(plain(cut.get(name, row[name])) for name in columns))
-    say(table if rows else "None yet.")
+    # One line to a row however narrow the window, so that an id can be copied or piped.
+    Console(markup=False, highlight=False, emoji=False, width=10_000).print(table if rows else "None yet.")
 
 
 def follow(events: Iterable[dict[str, Any]]) -> None:

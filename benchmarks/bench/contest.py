@@ -1,0 +1,57 @@
+"""One row of the table: packgate and a peer do the same work in turn."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    home: Path
+    peers: Path  # the `bin` of their environment
+
+    def side(self, script: str, work: Facts, *, peer: bool) -> Facts:
+        """In a process of its own, so that its memory is its own."""
+        command = [
+            self.peers / "python" if peer else sys.executable,
+            Path(__file__).parent / "sides" / script,
+        ]
+        quiet = os.environ | {"HF_HUB_OFFLINE": "1", "TQDM_DISABLE": "1"}
+        done = subprocess.run(command, input=json.dumps(work), capture_output=True, text=True, env=quiet)
+        if done.returncode:
+            raise SystemExit(done.stderr[-3000:])
+        return json.loads(done.stdout.splitlines()[-1])
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Each side gives facts, among them the `seconds` that it took."""
+
+    ours: Callable[[], Facts]
+    peer: Callable[[Facts], Facts]
+    settings: list[Facts]
+
+    def run(self, rounds: int) -> Facts:
+        """The first round tries each of the peer's settings, and the others use its best."""
+        tried = [_shown("peer", self.peer(one) | {"settings": one}) for one in self.settings]
+        peer, ours = [min(tried, key=lambda facts: facts["seconds"])], [_shown("packgate", self.ours())]
+        for _ in range(rounds - 1):
+            peer.append(_shown("peer", self.peer(peer[0]["settings"])))
+            ours.append(_shown("packgate", self.ours()))
+        ratios = [theirs["seconds"] / own["seconds"] for theirs, own in zip(peer, ours, strict=True)]
+        return {"ratio": round(median(ratios), 2), "packgate": ours, "peer": peer, "tried": tried}
+
+
+def _shown(side: str, facts: Facts) -> Facts:
+    rounded = {name: float(f"{one:.4g}") if isinstance(one, float) else one for name, one in facts.items()}
+    print(f"  {side}: {json.dumps(rounded)}", flush=True)
+    return rounded

@@ -1,0 +1,31 @@
+"""The real model as a pack's folder, and the public tasks that the rows use."""
+
+import io
+import json
+from pathlib import Path
+
+from packgate import taskfile
+from packgate.demo.story import MODEL
+from packgate.tasks import Assets, Task
+from packgate_workers.engine.generate import Decoder
+from packgate_workers.engine.merge import normalise
+
+from .contest import Bench
+
+
+def folder(bench: Bench) -> Path:
+    if not ((path := bench.home / "model") / "model.safetensors").exists():
+        normalise(MODEL, path, Decoder())
+    return path
+
+
+def tasks(path: Path, assets: Assets | None = None) -> list[Task]:
+    return taskfile.read_tasks(io.BytesIO(path.read_bytes()), None, assets or Assets())
+
+
+def mbpp(bench: Bench, first: int, last: int) -> list[Task]:
+    return [task for task in tasks(bench.data / "mbpp" / "mbpp.jsonl") if first <= int(task.id) <= last]
+
+
+def as_file(listed: list[Task]) -> str:
+    return json.dumps([task.row() | {"split": "train"} for task in listed])
