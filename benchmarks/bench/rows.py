@@ -10,21 +10,22 @@ from packgate.tables import Gate, Job, Model, Pack, Release, Report, now
 NAMES = (
     "config.json generation_config.json model.safetensors packgate.json tokenizer.json tokenizer_config.json"
 )
+FINDINGS = {
+    "digest": "",
+    "production": None,
+    "runtime": {},
+    "checks": [],
+    "loops": {},
+    "holdout": {},
+    "notes": [],
+    "next": None,
+}
 RULES = {"checks": [{"type": "anchors", "suite": "suite"}]}
 
 
 def release(registry: Registry, first: int, last: int) -> None:
     """Release number n is the pack `p{n}`."""
-    empty = {
-        "production": None,
-        "runtime": {},
-        "checks": [],
-        "loops": {},
-        "holdout": {},
-        "notes": [],
-        "next": None,
-    }
-    findings, sha256 = registry.store.put(canonical(empty | {"digest": ""})), registry.store.put(b"{}")
+    findings, sha256 = registry.store.put(canonical(FINDINGS)), registry.store.put(b"{}")
     files = [{"path": name, "size": 2, "sha256": sha256} for name in NAMES.split()]
     tables = {
         Pack: lambda n: (

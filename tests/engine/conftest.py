@@ -1,5 +1,6 @@
 import pytest
 import torch
+import transformers
 from transformers import AutoModelForCausalLM
 
 import tiny
@@ -15,8 +16,24 @@ def untrained(tmp_path):
         torch.manual_seed(0)
         network = AutoModelForCausalLM.from_config(tiny.config(initializer_range=0.2, **config))
         network.to(dtype).save_pretrained(tmp_path / "source")
-        tiny.tokenizer().save_pretrained(tmp_path / "source")
+        (words := tiny.tokenizer()).add_tokens("a")  # Qwen2's tokenizer class finds no other in a text
+        words.save_pretrained(tmp_path / "source")
         normalise(tmp_path / "source", tmp_path / "base", Decoder())
         return tmp_path / "base"
 
     return untrained
+
+
+ARCHITECTURES = {
+    "llama": {},
+    "qwen2": {"kind": transformers.Qwen2Config},
+    "qwen3": {"kind": transformers.Qwen3Config},
+    "mistral": {"kind": transformers.MistralConfig, "sliding_window": 5},
+    "gemma2": {"kind": transformers.Gemma2Config, "sliding_window": 5, "query_pre_attn_scalar": 16},
+    "gpt2": {"kind": transformers.GPT2Config, "num_key_value_heads": 4},
+}
+
+
+@pytest.fixture(params=ARCHITECTURES)
+def architecture(request):
+    return ARCHITECTURES[request.param]

@@ -20,21 +20,9 @@ def run(model, requests, decoder, batch_size=None):
     return sorted(generate(model, requests, decoder, batch_size), key=lambda out: out.index)
 
 
-@pytest.mark.parametrize(
-    "config",
-    [
-        {},
-        {"kind": transformers.Qwen2Config},
-        {"kind": transformers.Qwen3Config},
-        {"kind": transformers.MistralConfig, "sliding_window": 5},
-        {"kind": transformers.Gemma2Config, "sliding_window": 5, "query_pre_attn_scalar": 16},
-        {"kind": transformers.GPT2Config, "num_key_value_heads": 4},
-    ],
-    ids=["llama", "qwen2", "qwen3", "mistral", "gemma2", "gpt2"],
-)
 @pytest.mark.parametrize("penalty", [1.0, 1.3])
-def test_any_batch_size_or_draft_gives_the_tokens_of_plain_transformers(untrained, config, penalty):
-    folder = untrained(**config)
+def test_any_batch_size_or_draft_gives_the_tokens_of_plain_transformers(untrained, architecture, penalty):
+    folder = untrained(**architecture)
     plain, model, decoder = (
         load_network(folder),
         Model(folder, Runtime("cpu", "float32")),

@@ -7,6 +7,7 @@ import pytest
 import torch
 import transformers
 from peft import LoraConfig, PeftModel, get_peft_model
+from peft.tuners import lora
 from torch.nn.functional import cross_entropy, kl_div
 
 from packgate_workers.engine import EngineError, loop, orpo, train
@@ -36,6 +37,16 @@ def disturb(network, scale=0.05):
     return network
 
 
+def plain_copy(adapted):
+    """With PEFT's own layers, and transformers' own attention."""
+    plain = copy.deepcopy(adapted)
+    for layer in plain.modules():
+        if isinstance(layer, lora.Linear):
+            layer.__class__ = lora.Linear
+    plain.set_attn_implementation("eager")
+    return plain
+
+
 def gradients(network):
     found = torch.cat([weight.grad.flatten() for weight in network.parameters() if weight.requires_grad])
     network.zero_grad()
@@ -49,13 +60,14 @@ def completion_logits(network, prompt, completion):
 @pytest.mark.parametrize("one_row_per_pass", [False, True])
 @pytest.mark.parametrize("layers", ["all", "upper"])
 def test_loss_and_gradients_are_those_of_a_plain_mean_over_completion_tokens(
-    untrained, monkeypatch, one_row_per_pass, layers
+    untrained, architecture, monkeypatch, one_row_per_pass, layers
 ):
     monkeypatch.setattr(train, "KEPT_TOKENS", 1000)
-    folder = untrained(num_hidden_layers=10)
+    monkeypatch.setitem(train.LOGITS_AT_ONCE, "cpu", 4)
+    folder = untrained(num_hidden_layers=10, **architecture)
     ours, frozen = trainer(folder, layers), load_network(folder)
-    plain = copy.deepcopy(disturb(ours.adapted))
-    plain.set_attn_implementation("sdpa")
+    frozen.set_attn_implementation("eager")
+    plain = plain_copy(disturb(ours.adapted))
     if one_row_per_pass:
         monkeypatch.setattr(ours.model, "passes", lambda rows, _: ([row] for row in rows))
 
@@ -130,10 +142,9 @@ GROUPS = [
 ]
 
 
-def test_grouped_orpo_equals_a_plain_computation_pair_by_pair(untrained):
-    ours, seen = trainer(untrained()), []
-    plain = copy.deepcopy(disturb(ours.adapted))
-    plain.set_attn_implementation("sdpa")
+def test_grouped_orpo_equals_a_plain_computation_pair_by_pair(untrained, architecture):
+    ours, seen = trainer(untrained(**architecture)), []
+    plain = plain_copy(disturb(ours.adapted))
     losses = []
     for group in GROUPS:
         for pair in itertools.product(group.chosen, group.rejected):
@@ -146,7 +157,7 @@ def test_grouped_orpo_equals_a_plain_computation_pair_by_pair(untrained):
     (expected := torch.stack(losses).mean()).backward()
     wanted = gradients(plain)
 
-    ours.model.network.model.embed_tokens.register_forward_pre_hook(
+    ours.model.network.get_input_embeddings().register_forward_pre_hook(
         lambda _, ids: seen.append(ids[0].numel())
     )
     assert orpo.backward(ours, GROUPS, 0.3) == pytest.approx(expected.item(), rel=1e-5)

@@ -68,9 +68,27 @@ class Model:
         ).logits
         return logits.squeeze(0).float()
 
+    def states(self, layout: Packed, at: Sequence[int]) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """The last states at these places, and what turns any of them into logits."""
+        decoder, outputs = self.network.get_decoder(), []
+        with decoder.register_forward_hook(lambda _, __, output: outputs.append(output)):
+            self.logits(layout, [])
+        (output,) = outputs
+
+        def head(states_ND: Tensor) -> Tensor:
+            # Through the network's own code, as some scale or cap their logits.
+            decoder.forward = lambda *_, **__: type(output)(last_hidden_state=states_ND[None])
+            try:
+                return self.logits(layout)
+            finally:
+                del decoder.forward
+
+        return output.last_hidden_state[0, layout.tokens.new_tensor(at)], head
+
     def passes(self, rows: Sequence[T], length: Callable[[T], int]) -> Iterator[list[T]]:
         """Split rows, in order, into forward passes that fit the device."""
-        budget = 1536
+        # With a gradient, more is no faster on a CPU, and every token's states are kept.
+        budget = 512 if torch.is_grad_enabled() else 1536
         if self.runtime.device == "cuda":
             activations = 100 * self.config.hidden_size * self.config.num_hidden_layers
             per_token = activations + 20 * self.config.vocab_size
@@ -119,7 +137,8 @@ class Model:
         layout = Packed(probe, self.runtime.device)
         try:
             self.network.set_attn_implementation(attention.NAME)
-            packed = self.logits(layout, layout.paths[1])
+            states, head = self.states(layout, layout.paths[1])
+            packed = head(states)
         except (TypeError, ValueError) as error:
             raise refusal from error
         tolerance = 0.01 if self.runtime.dtype == "float32" else 0.1

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model
+from peft.tuners import lora
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss
 from torch.utils.checkpoint import checkpoint
@@ -23,6 +24,7 @@ from packgate_workers.engine.shortcut import Shortcut
 KEPT_TOKENS = 64
 FEWEST_BLOCKS = 8
 STEERING_TOKENS = 4096
+LOGITS_AT_ONCE = {"cpu": 160, "cuda": 2048}  # tokens
 RECOMPUTING_SHARE = 1 / 16
 
 
@@ -48,6 +50,17 @@ class Example:
         return len(self.prompt) + len(self.completion)
 
 
+class _LeanLora(lora.Linear):  # type: ignore[misc]
+    """PEFT's layer, less its copies: the update is added in place, in the input's dtype."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        out_TD: Tensor = self.base_layer(rows_TD := x.flatten(0, -2))
+        if not self.disable_adapters:
+            down, up = (matrix["default"].weight.to(x.dtype) for matrix in (self.lora_A, self.lora_B))
+            out_TD.addmm_(rows_TD @ down.T, up.T, alpha=self.scaling["default"])
+        return out_TD.view(*x.shape[:-1], -1)
+
+
 class Trainer:
     """Puts an adapter on `model`, which from then on computes with it."""
 
@@ -64,6 +77,9 @@ class Trainer:
             task_type="CAUSAL_LM", r=rank, lora_alpha=alpha, target_modules=targets, fan_in_fan_out=conv1d
         )
         self.adapted = get_peft_model(model.network, config).eval()
+        for layer in self.adapted.modules():
+            if type(layer) is lora.Linear:
+                layer.__class__ = _LeanLora
         self._parameters = [weight for weight in self.adapted.parameters() if weight.requires_grad]
         self._optimizer = torch.optim.AdamW(self._parameters, betas=(0.9, 0.99), weight_decay=0, fused=True)
         self._goals: dict[Example, tuple[Tensor, Tensor]] = {}
@@ -146,7 +162,10 @@ class Trainer:
 
     def mean_log_probabilities(self, group: list[Example]) -> list[Tensor]:
         """Of each completion's tokens, in one pass."""
-        log_p = -cross_entropy(self._logits(group), self._labels(group), reduction="none")
+        labels = self._labels(group)
+        log_p = self._per_token(
+            group, lambda logits, at: -cross_entropy(logits, labels[at], reduction="none")
+        )
         return [own.mean() for own in _split(log_p, group)]
 
     @torch.no_grad()
@@ -168,19 +187,45 @@ class Trainer:
         (folder / "README.md").unlink()
 
     def _summed_loss(self, group: list[Example]) -> Tensor:
-        log_p = self._logits(group).log_softmax(-1)
-        weights = log_p.new_tensor(
-            [(row.cross_entropy, row.divergence) for row in group for _ in row.completion]
-        )
-        loss = log_p.new_zeros(())
-        if any(example.cross_entropy for example in group):
-            loss = nll_loss(log_p, self._labels(group), reduction="none") @ weights[:, 0]
-        if goals := [self._goals[example] for example in group if example.divergence]:
-            places = weights[:, 1].nonzero()
+        labels, has_goals = self._labels(group), any(row.divergence for row in group)
+        weights = [(row.cross_entropy, row.divergence) for row in group for _ in row.completion]
+        weights_N2 = torch.tensor(weights, dtype=torch.float32, device=labels.device)
+        if has_goals:
+            goals = [self._goals[row] for row in group if row.divergence]
             goal_log_p, tokens = (torch.cat(part) for part in zip(*goals, strict=True))
-            goal, own = _with_rest(goal_log_p), _with_rest(log_p[places, tokens])
-            loss = loss + (goal.exp() * (goal - own)).sum(-1) @ weights[places.flatten(), 1]
-        return loss
+            # A token with no goal of its own reads a neighbour's, at a weight of 0.
+            places = ((weights_N2[:, 1] > 0).cumsum(0) - 1).clamp(min=0)
+
+        def losses(logits_NV: Tensor, at: slice) -> Tensor:
+            log_p = logits_NV.log_softmax(-1)
+            if not has_goals:
+                return nll_loss(log_p, labels[at], reduction="none") * weights_N2[at, 0]
+            read = log_p.gather(1, torch.cat([labels[at, None], tokens[places[at]]], 1))
+            goal, own = _with_rest(goal_log_p[places[at]]), _with_rest(read[:, 1:])
+            return (goal.exp() * (goal - own)).sum(-1) * weights_N2[at, 1] - read[:, 0] * weights_N2[at, 0]
+
+        return self._per_token(group, losses).sum()
+
+    def _per_token(self, group: list[Example], of: Callable[[Tensor, slice], Tensor]) -> Tensor:
+        """A value `of` each completion token's logits, only a few of which exist at a time.
+
+        A token's value depends on its own state alone, so its slope there is found at once, and kept
+        in place of the logits.
+        """
+        rows, layout, places = self._laid_out(group)
+        with self._shortcut.taken(rows, layout):
+            states_ND, head = self.model.states(layout, places)
+        most = LOGITS_AT_ONCE["cuda" if states_ND.is_cuda else "cpu"] * self.model.memory_share
+        values, slopes, done = [], [], 0
+        for some in states_ND.detach().tensor_split(min(len(states_ND), math.ceil(len(states_ND) / most))):
+            value = of(
+                head(some.requires_grad_(states_ND.requires_grad)), slice(done, done := done + len(some))
+            )
+            values.append(value.detach())
+            slopes += (
+                torch.autograd.grad(value.sum(), some) if value.requires_grad else [torch.zeros_like(some)]
+            )
+        return torch.cat(values) + ((states_ND - states_ND.detach()) * torch.cat(slopes)).sum(-1)
 
     @torch.no_grad()
     def _set_goals(self, group: list[Example], *, remember: bool = False) -> None:
@@ -197,12 +242,16 @@ class Trainer:
                 self._goals[example] = (shares.clamp(min=1e-30).log(), tokens)
 
     def _logits(self, group: list[Example], *, remember: bool = False) -> Tensor:
+        rows, layout, places = self._laid_out(group)
+        with (self._shortcut.remembering if remember else self._shortcut.taken)(rows, layout):
+            return self.model.logits(layout, places)
+
+    def _laid_out(self, group: list[Example]) -> tuple[list[tuple[int, ...]], Packed, list[int]]:
+        """The rows' inputs, their layout, and the places there that predict their completions."""
         rows = [(*row.prompt, *row.completion[:-1]) for row in group]
         layout = Packed(rows, self.model.runtime.device)
         paths = zip(group, layout.paths, strict=True)
-        places = [at for row, path in paths for at in path[len(row.prompt) - 1 :]]
-        with (self._shortcut.remembering if remember else self._shortcut.taken)(rows, layout):
-            return self.model.logits(layout, places)
+        return rows, layout, [at for row, path in paths for at in path[len(row.prompt) - 1 :]]
 
     def _labels(self, group: list[Example]) -> Tensor:
         tokens = [token for example in group for token in example.completion]

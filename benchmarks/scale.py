@@ -1,0 +1,256 @@
+"""How time and memory grow with the input. It prints the tables of docs/speed.md.
+
+    python -m benchmarks.scale [rows] [file] [inputs] [watch]
+
+It uses PostgreSQL and S3 if PACKGATE_DATABASE_URL and PACKGATE_STORE_URL name empty ones; then run one part.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Queue
+from statistics import median
+
+from playwright.sync_api import sync_playwright
+
+from packgate import gates, packs, verdicts
+from packgate.checks import Rules
+from packgate.client import Client
+from packgate.connection import Connection
+from packgate.hashing import canonical
+from packgate.local import environment, local_server
+from packgate.registry import Registry
+from packgate.results import Result
+from packgate.settings import Settings
+from packgate.tables import Report
+from packgate.tasks import Task
+
+from .bench import rows
+
+
+@dataclass
+class Site:
+    api: Connection
+    registry: Registry
+    pid: int
+    settings: dict[str, str]
+
+    def ms(self, method: str, path: str, times: int = 21, **options: object) -> float:
+        return median(_ms(lambda: self.api.send(method, path, **options)) for _ in range(times))
+
+    def command(self, *arguments: object) -> float:
+        command, given = (
+            [sys.executable, "-m", "packgate", *map(str, arguments)],
+            environment(self.registry.settings.home, **self.settings),
+        )
+        return _ms(lambda: subprocess.run(command, env=given, stdout=subprocess.DEVNULL, check=True))
+
+
+def _ms(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - started)
+
+
+@contextmanager
+def _site() -> Iterator[Site]:
+    names = ("database_url", "store_url")
+    settings = {name: url for name in names if (url := os.environ.get(f"PACKGATE_{name.upper()}"))}
+    with (
+        tempfile.TemporaryDirectory() as home,
+        local_server(Path(home), "--no-worker", **settings) as (api, server),
+    ):
+        api.http.get(api.call("POST", "/sign-in-links")["path"])
+        yield Site(api, Registry(Settings(home=Path(home))), server.pid, settings)
+
+
+def _table(heads: list[str], columns: list[dict[str, float]]) -> None:
+    print(f"\n| ms | {' | '.join(heads)} |\n|---|{'---|' * len(heads)}")
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(f'{column[name]:,.1f}' for column in columns)} |", flush=True)
+
+
+def many_rows() -> None:
+    paths = [
+        "/packs/production",
+        "/packs/p50",
+        "/packs/p50/report",
+        "/models/default",
+        "/hub/api/models/packgate/default",
+    ]
+    paths += [
+        "/releases",
+        "/packs?model=default",
+        "/packs?cursor=90",
+        "/reports?model=default",
+        "/jobs?model=default",
+    ]
+    paths += ["/jobs?status=failed", "/metrics", "/ui/models/default", "/ui/models/default/packs", "/ui/jobs"]
+    columns = []
+    with _site() as site:
+        for first, last in ((1, 100), (101, 100_000)):
+            rows.release(site.registry, first, last)
+            if site.settings:
+                with site.registry.write() as session:
+                    session.connection().exec_driver_sql("ANALYZE")
+            columns.append({f"`GET {path}`": site.ms("GET", path) for path in paths})
+            columns[-1]["A rollback"] = _rollbacks(site, last)
+    _table(["100 packs and releases", "100,000"], columns)
+
+
+def _rollbacks(site: Site, last: int) -> float:
+    """They are undone, so that the next rows can be numbered on."""
+    path = "/packs/production/rollback"
+    found = median(site.ms("POST", path, 1, json={"from": f"p{last - back}"}) for back in range(21))
+    with site.registry.write() as session:
+        session.connection().exec_driver_sql(f"DELETE FROM release WHERE number > {last}")
+    return found
+
+
+def large_file() -> None:
+    block, count, expected = os.urandom(2**20), 2048, hashlib.sha256()
+    for _ in range(count):
+        expected.update(block)
+    with _site() as site:
+        sha256, found = expected.hexdigest(), hashlib.sha256()
+        sent = site.ms("PUT", f"/files/{sha256}", 1, content=(block for _ in range(count)))
+        rows.release(site.registry, 1, 1)
+        with site.registry.write() as session:
+            packs.get(session, "p1").files = [{"path": "big", "size": count * 2**20, "sha256": sha256}]
+        got = _ms(lambda: [found.update(chunk) for chunk in site.api.download("/packs/p1/files/big")])
+        peak = int(Path(f"/proc/{site.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1000
+    assert found.hexdigest() == sha256
+    print(f"\n2 GiB: in {sent / 1000:.1f} s, out {got / 1000:.1f} s. The API's peak was {peak:.0f} MB.")
+
+
+def _report(site: Site, tasks: list[Task]) -> None:
+    """One task in 50 is lost, and every output has 400 characters."""
+
+    def result(number: int, passes: bool) -> list[Result]:
+        return [Result(f"answer {number} ".ljust(400, "x"), [], None if passes else "wrong answer", "", True)]
+
+    pairs = [verdicts.Pair(task, result(n, n % 3 > 0), result(n, n % 50 > 0)) for n, task in enumerate(tasks)]
+    with site.registry.write() as session:
+        gate = gates.current(session, "default")
+        checks = [
+            verdicts.judge(check, [pair for pair in pairs if pair.task.split == split], first=False)
+            for check, split in zip(
+                Rules.model_validate(gate.rules).checks, ("train", "holdout"), strict=True
+            )
+        ]
+        file = site.registry.store.put(canonical(rows.FINDINGS | {"checks": checks, "production": "p1"}))
+        facts = {
+            "kind": "gate",
+            "model": "default",
+            "pack": "p2",
+            "verdict": "FAIL",
+            "passed": False,
+            "holdouts": [],
+        }
+        session.add(Report(id="report_1", gate_version=gate.version, release=2, file=file, **facts))
+
+
+def _in_browser(site: Site, path: str) -> float:
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(site.api.url + site.api.call("POST", "/sign-in-links")["path"] + "&next=/ui/workers")
+        painted = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+        return _ms(lambda: (page.goto(site.api.url + path), page.evaluate(painted)))
+
+
+def large_inputs() -> None:
+    columns = []
+    for size in (1000, 10_000):
+        ask = "What is {} and one, in words? " * 6
+        tasks = [
+            Task(
+                id=f"t{n}",
+                prompt=ask.format(*[n] * 6),
+                reference=str(n),
+                tags=[f"tag{n % 9}"],
+                split="train" if n % 10 > 2 else "holdout",
+            )
+            for n in range(size)
+        ]
+        with _site() as site:
+            file, outputs = (
+                site.registry.settings.home / "tasks.jsonl",
+                site.registry.settings.home / "outputs.jsonl",
+            )
+            file.write_text("\n".join(json.dumps(task.row()) for task in tasks))
+            outputs.write_text(
+                "\n".join(
+                    json.dumps({"id": task.id, "output": "7", "passed": n % 2})
+                    for n, task in enumerate(tasks)
+                )
+            )
+            rows.release(site.registry, 1, 2)
+            form = {"data": {"name": "suite", "grader": "exact"}, "files": {"file": file.read_bytes()}}
+            found = {"`POST /suites`": site.ms("POST", "/suites", 1, **form)}
+            found["`POST /datasets`"] = site.ms("POST", "/datasets", 1, **form | {"data": {"name": "rows"}})
+            found["`PUT /models/default`"] = site.ms("PUT", "/models/default", 1, json={"suites": ["suite"]})
+            found["`POST /surgeries`"] = site.ms("POST", "/surgeries", 1, json={})
+            found["`POST /training-jobs`"] = site.ms(
+                "POST", "/training-jobs", 1, json={"dataset": "rows", "method": "sft"}
+            )
+            _report(site, tasks)
+            found["The report page, in Chromium"] = _in_browser(site, "/ui/reports/report_1")
+            for path in (
+                "/reports/report_1",
+                "/suites/suite/tasks",
+                "/ui/reports/report_1/task?suite=suite&task=t50",
+                "/ui/compare/p1/p2",
+            ):
+                found[f"`GET {path.partition('?')[0]}`"] = site.ms("GET", path, 3)
+            commands = {
+                "--help": [],
+                "production": [],
+                "report": ["report_1", "--junit", file.with_suffix(".xml")],
+                "suite upload": ["suite", file, "--append"],
+                "grade": [file, outputs, "--grader", "number"],
+                "compare": [outputs, outputs, "--margin", "-0.1"],
+                "gc": ["--dry-run"],
+                "backup": [file.with_name("backup")],
+            }
+            columns.append(
+                found
+                | {
+                    f"`packgate {name}`": site.command(*name.split(), *rest)
+                    for name, rest in commands.items()
+                }
+            )
+    _table(["1,000 tasks", "10,000"], columns)
+
+
+def watcher() -> None:
+    with _site() as site:
+        rows.release(site.registry, 1, 41)
+        heard: Queue[float] = Queue()
+        watch = Client(site.api.url, site.api.http.headers["authorization"].split()[1]).watch()
+        threading.Thread(
+            target=lambda: [heard.put(time.perf_counter()) for _ in zip(range(41), watch, strict=False)]
+        ).start()
+        heard.get()
+        delays = []
+        for number in range(41, 1, -1):
+            time.sleep(0.1 + number / 2000)
+            asked = time.perf_counter()
+            site.api.call("POST", "/packs/production/rollback", {"from": f"p{number}"})
+            delays.append(1000 * (heard.get() - asked))
+    print(f"\nA watcher learns of a rollback in {median(delays):.0f} ms, and at most {max(delays):.0f}.")
+
+
+if __name__ == "__main__":
+    parts = {"rows": many_rows, "file": large_file, "inputs": large_inputs, "watch": watcher}
+    for part in sys.argv[1:] or parts:
+        parts[part]()
