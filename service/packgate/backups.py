@@ -17,6 +17,7 @@ from packgate.store import Store
 
 # Not the name of a live database, so that no backup can be written over one.
 BACKUP_FILE = "backup.sqlite"
+TABLES = [table for table in SQLModel.metadata.sorted_tables if table.name != "installation"]
 
 
 def back_up(registry: Registry, folder: Path) -> None:
@@ -58,12 +59,12 @@ def _temporary(within: Path) -> Iterator[Registry]:
 
 
 def _require_empty(connection: Connection) -> None:
-    if any(connection.execute(select(table).limit(1)).first() for table in SQLModel.metadata.sorted_tables):
+    if any(connection.execute(select(table).limit(1)).first() for table in TABLES):
         raise Conflict("This installation is not empty. Restore to a new one, before it is first served.")
 
 
 def _copy_rows(source: Connection, target: Connection) -> None:
-    for table in SQLModel.metadata.sorted_tables:
+    for table in TABLES:
         ordered = select(table).order_by(*table.primary_key).execution_options(yield_per=2000)
         for rows in source.execute(ordered).mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in rows])

@@ -31,6 +31,7 @@ def connect(settings: Settings) -> Celery:
         task_default_queue="packgate",
         task_ignore_result=True,
         task_publish_retry=False,
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # none is acknowledged late
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,

@@ -10,7 +10,7 @@ from typing import Any
 
 from obstore.store import S3Store
 
-from packgate.store import CHUNK_BYTES, Damaged, Stat, Store
+from packgate.store import CHUNK_BYTES, OWNER, Damaged, Stat, Store
 
 PART_BYTES = 16 * 2**20
 TRIM_EVERY_BYTES = 64 * 2**20
@@ -69,6 +69,14 @@ class Bucket(Store):
     def remove(self, sha256: str) -> None:
         self._s3.delete(sha256)
         super().remove(sha256)
+
+    def owner(self) -> str | None:
+        with suppress(FileNotFoundError):
+            return b"".join(self._chunks(OWNER)).decode()
+        return None
+
+    def set_owner(self, installation: str) -> None:
+        self._s3.put(OWNER, installation.encode())
 
     def share_checkpoint(self, job: str, file: Path) -> None:
         self._upload(f"checkpoints/{job}.{file.name}", file)

@@ -9,9 +9,10 @@ from typing import Any
 from sqlmodel import Session, col, select
 
 from packgate import changes, contents, jobs, packs
+from packgate.errors import Conflict
 from packgate.registry import Registry
-from packgate.store import Stat
-from packgate.tables import LoopVersion, Model, Pack, Release, Report, now
+from packgate.store import OWNER, Stat
+from packgate.tables import Installation, LoopVersion, Model, Pack, Release, Report, now
 
 # A file is stored before its row is. One this new may yet get its row.
 GRACE = timedelta(days=1)
@@ -28,7 +29,21 @@ class _DryRun(Exception):
     pass
 
 
+def claim_store(registry: Registry) -> None:
+    """The first server to use a store marks it as its database's."""
+    if not registry.store.owner():
+        with registry.read() as session:
+            registry.store.set_owner(session.exec(select(Installation.id)).one())
+
+
 def collect(registry: Registry, keep: int, *, dry_run: bool, actor: str = "gc") -> Collected:
+    with registry.read() as session:
+        # To any other database, every file here would look unneeded.
+        if registry.store.owner() != session.exec(select(Installation.id)).one():
+            raise Conflict(
+                "The store is not marked as this database's. Give gc the server's settings. If the two do "
+                f"belong together, delete the store's file {OWNER!r} while the server runs."
+            )
     stored = registry.store.listing()
     try:
         # The packs are marked first, so a crash leaves files to spare, and never a pack that lacks one.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import structlog
 
-from packgate import broker, jobs, webhooks, workers
+from packgate import broker, collecting, jobs, webhooks, workers
 from packgate.registry import Registry
 
 REPUBLISH_SECONDS = 1
@@ -33,7 +33,7 @@ class Dispatcher:
             "wake-ups": (self._wake, 0.1),
             "webhooks": (self._send_webhooks, 0.1),
             "broker": (self._reach_broker, 2),
-            "store": (lambda: self._registry.store.stat("0" * 64), 5),
+            "store": (lambda: collecting.claim_store(self._registry), 5),
         }
         threads = [
             threading.Thread(target=self._repeat, args=[name, *duty], name=name, daemon=True)

@@ -27,6 +27,7 @@ class Follower:
     switched: Callable[[Production], object]
     warn: Callable[[str], object]
     _release: int = 0
+    _serving: str | None = None
     _server: subprocess.Popen[bytes] | None = None
 
     def catch_up(self, pack: Production) -> None:
@@ -44,8 +45,9 @@ class Follower:
             "PATH": str(self.mirror.current.resolve()),
         }
         environment = os.environ | {f"PACKGATE_{name}": value for name, value in facts.items()}
-        if self.restart:
+        if self.restart and self._serving != latest.id:
             self.stop_server()
+            self._serving = latest.id
             self._server = subprocess.Popen(self.restart, shell=True, env=environment, start_new_session=True)
         if self.run and (status := subprocess.run(self.run, shell=True, env=environment).returncode):
             raise PackgateError(f"The command of --run ended with status {status}.")

@@ -15,6 +15,7 @@ from typing import BinaryIO, NamedTuple
 from typing_extensions import TypedDict
 
 CHUNK_BYTES = 2**20
+OWNER = "owner"
 
 
 class File(TypedDict):
@@ -117,6 +118,12 @@ class Store:
             with suppress(FileNotFoundError):
                 if unfinished.stat().st_mtime < before.timestamp():
                     shutil.rmtree(unfinished.parent)
+
+    def owner(self) -> str | None:
+        return path.read_text() if (path := self.root / OWNER).exists() else None
+
+    def set_owner(self, installation: str) -> None:
+        (self.root / OWNER).write_text(installation)
 
     # Workers that share this folder share their scratch folders too, where checkpoints lie.
 

@@ -47,6 +47,12 @@ class Listed(SQLModel):
     created_at: datetime = Field(default_factory=now)
 
 
+class Installation(SQLModel, table=True):
+    """One row, which the store names too. A backup leaves it out."""
+
+    id: str = Field(primary_key=True)
+
+
 class Token(Listed, table=True):
     id: str = _id("token")
     name: str

@@ -49,6 +49,10 @@ async def authenticate(registry: Registry, secret: str) -> Caller:
     return Caller._make(found)
 
 
+def any_made(session: Session) -> bool:
+    return session.exec(select(Token.seq).limit(1)).first() is not None
+
+
 def find(session: Session, secret: str) -> Caller | None:
     found = session.exec(_BY_SECRET, params={"sha256": hashed(secret)}).first()
     return Caller._make(found) if found else None

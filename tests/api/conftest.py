@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import fakes
-from packgate import tokens
+from packgate import collecting, tokens
 from packgate.app import app_for
 from packgate.registry import Registry
 from packgate.settings import Settings
@@ -17,6 +17,7 @@ def registry(tmp_path, fresh):
     (tmp_path / "roots").mkdir()
     registry = Registry(Settings(home=tmp_path / "home", import_roots=[tmp_path / "roots"], **fresh()))
     registry.migrate()
+    collecting.claim_store(registry)
     tokens.write_admin_file(registry, only_if_none=True)
     yield registry
     registry.engine.dispose()

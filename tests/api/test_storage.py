@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 from sqlalchemy import text
-from sqlmodel import SQLModel, select
+from sqlmodel import select
 
-from packgate import backups, collecting, tokens, verifying
+from packgate import backups, collecting, verifying
 from packgate.errors import Conflict
 from packgate.registry import Registry
 from packgate.settings import Settings
@@ -84,8 +84,9 @@ def test_verify_finds_a_broken_promise(api, registry, released, statement, probl
 def test_a_backup_restores_every_row_and_file_and_the_copy_goes_on(api, registry, released, fresh, tmp_path):
     def rows(registry):
         with registry.read() as session:
-            tables = SQLModel.metadata.sorted_tables
-            return [session.execute(select(table).order_by(*table.primary_key)).all() for table in tables]
+            return [
+                session.execute(select(table).order_by(*table.primary_key)).all() for table in backups.TABLES
+            ]
 
     released("a")
     backups.back_up(registry, tmp_path / "backup")
@@ -101,7 +102,9 @@ def test_a_backup_restores_every_row_and_file_and_the_copy_goes_on(api, registry
     assert (rows(copy), verifying.problems(copy)) == (rows(registry), [])
     assert api.post("/packs/production/rollback", json={"from": "a", "to": "b"}).json()["number"] == 4
     assert weights(api, "b").content == b"weights of b"
-    tokens.write_admin_file(copy, only_if_none=False)
+    copy.store = registry.store  # as with one setting forgotten
+    with pytest.raises(Conflict, match="not marked as this database's"):
+        collecting.collect(copy, 1, dry_run=False)
     copy.engine.dispose()
 
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import re
 import subprocess
 import threading
 import time
@@ -180,7 +181,9 @@ def test_kills_lose_no_job_and_no_event_and_never_serve_an_ungated_pack(
             row.job for row in rows(Progress) if row.data["status"] not in ("queued", "running")
         )
         assert endings == {job.id: 1 for job in jobs}
-        assert [job.error for job in jobs if job.error and "3 attempts" not in job.error] == []
+        assert [
+            job.error for job in jobs if job.error and not re.search("3 attempts|nothing to fix", job.error)
+        ] == []
         assert not [job for job in jobs if job.status == "failed" and job.verdict]
         releases = {(release.model, release.number, release.pack) for release in rows(Release)}
         assert users.reads | users.moves <= releases

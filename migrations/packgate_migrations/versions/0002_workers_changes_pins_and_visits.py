@@ -1,5 +1,7 @@
 """Workers, changes, pins and visits"""
 
+import secrets
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -8,6 +10,12 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    installation = op.create_table(
+        "installation",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_installation")),
+    )
+    op.bulk_insert(installation, [{"id": secrets.token_hex(8)}])
     op.create_table(
         "change",
         sa.Column("seq", sa.Integer(), nullable=False),

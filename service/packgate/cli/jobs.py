@@ -53,16 +53,18 @@ def fix(
         _require_origin(
             client, known.production, str(Path(source).resolve()) if Path(source).is_dir() else source
         )
+    # Another model's gate may name a suite of the plain name.
+    if name not in (known.suites if known else ()) and any(one.name == name for one in client.suites()):
+        name = f"{model}-{name}"[:96]
     if known and name not in known.suites:
         raise Conflict(
             f"The gate of {model!r} names {', '.join(known.suites)}, and not {name}. Add the tasks with "
             f"packgate surgery --add {tasks}, or start another model with --model NAME."
         )
-    if not known and any(one.name == name for one in client.suites()):
-        name = f"{model}-{name}"[:96]  # another model's gate may name that suite
-    suite = client.upload_suite(
-        name, tasks, grader or (None if known else "exact"), **data.beside_tasks(columns, databases, script)
-    )
+    more = data.beside_tasks(columns, databases, script)
+    # Run again, it keeps the tasks that were added since.
+    grader = grader or (None if known else "exact")
+    suite = client.upload_suite(name, tasks, grader, append=bool(known), holdout=0.3, **more)
     screen.tell(f"The suite {suite.name} has {suite.tasks} tasks, {suite.holdout} of them held out.")
     if not (known or client.set_gate(suites=[name])).production:
         first = outcome.finished(client, _import(client, source, max_new_tokens, decoding))

@@ -9,6 +9,7 @@ import typer
 
 from packgate.cli import common
 from packgate.cli.common import AsJson, Limit
+from packgate.errors import NotFound
 
 if TYPE_CHECKING:
     from packgate.registry import Registry
@@ -16,10 +17,16 @@ if TYPE_CHECKING:
 app = common.group()
 
 
-def _registry() -> "Registry":
+def _registry(*, served: bool = True) -> "Registry":
+    """A mistyped setting opens a new, empty installation, in which all would be well."""
+    from packgate import tokens
     from packgate.registry import Registry
 
-    return Registry.opened()
+    with (registry := Registry.opened()).read() as session:
+        if served and not tokens.any_made(session):
+            place = "PACKGATE_DATABASE_URL" if registry.settings.database_url else registry.settings.home
+            raise NotFound(f"No server has run on {place}. Give this command the server's settings.")
+    return registry
 
 
 @app.command()
@@ -57,7 +64,7 @@ def admin_token() -> None:
     from packgate import tokens
     from packgate.connection import ADMIN_FILE
 
-    registry = _registry()
+    registry = _registry(served=False)
     tokens.write_admin_file(registry, only_if_none=False)
     print(registry.settings.home / ADMIN_FILE)
 
@@ -101,7 +108,7 @@ def restore(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False)
     """Fill a new installation from a backup."""
     from packgate import backups
 
-    backups.restore(_registry(), folder)
+    backups.restore(_registry(served=False), folder)
 
 
 @app.command()
