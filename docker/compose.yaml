@@ -55,8 +55,8 @@ services:
   store:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    # Only its S3 port, which needs the keys, is open to the other containers.
-    command: [server, -s3, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3.ip.bind=0.0.0.0, -master.telemetry=false]
+    # Only its S3 gateway is open to the other containers.
+    command: server -s3 -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0 -master.telemetry=false
     environment: *keys
     volumes: ["store:/data"]
     healthcheck:

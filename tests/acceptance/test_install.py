@@ -16,7 +16,6 @@ def test_it_serves_without_torch_and_runs_the_demo_with_it(request, tmp_path, so
     if not request.config.getoption("real"):
         pytest.skip("Run make test-guide.")
     options = {"cwd": tmp_path, "env": os.environ | {"PACKGATE_HOME": str(tmp_path / "home")}, "text": True}
-    options["env"].pop("OMP_NUM_THREADS")
 
     def run(program, *arguments, check=True):
         command = [tmp_path / "env" / "bin" / program, *arguments]
