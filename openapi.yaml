@@ -12,34 +12,6 @@ paths:
       description: With `wait`, it answers when the alias is no longer what If-None-Match, or its own first look,
         saw.
       operationId: get_production
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: model
-        in: query
-        required: false
-        schema:
-          type: string
-          default: default
-          title: Model
-      - name: wait
-        in: query
-        required: false
-        schema:
-          type: number
-          maximum: 300
-          minimum: 0
-          default: 0
-          title: Wait
-      - name: if-none-match
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: If-None-Match
       responses:
         '200':
           description: Successful Response
@@ -55,6 +27,28 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '304':
           description: The alias has not moved
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        schema:
+          default: default
+          title: Model
+          type: string
+      - name: wait
+        in: query
+        schema:
+          default: 0
+          maximum: 300
+          minimum: 0
+          title: Wait
+          type: number
+      - name: If-None-Match
+        in: header
+        schema:
+          type: string
   /healthz:
     get:
       tags:

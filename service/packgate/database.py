@@ -1,14 +1,18 @@
 """SQLite or PostgreSQL. On both, writers take turns, so what a write transaction reads stays true."""
 
 import fcntl
+import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from anyio import to_thread
+from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, make_url, text
 
 _WRITERS_LOCK = int.from_bytes(b"packgate")
 
@@ -21,6 +25,7 @@ class Sqlite:
         url = URL.create("sqlite", database=str(file))
         self.engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, hide_parameters=True)
         event.listen(self.engine, "connect", self._configure)
+        self._known: tuple[Any, dict[Any, Row[Any] | None]] = None, {}
 
     @staticmethod
     def _configure(connection: Any, _: Any) -> None:
@@ -28,8 +33,25 @@ class Sqlite:
         for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
             connection.execute(f"PRAGMA {pragma}")
 
-    def one_query(self) -> Connection:
-        return self.engine.connect()
+    @cached_property
+    def _watcher(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.engine.url.database or "", 60, check_same_thread=False)
+        weakref.finalize(self, connection.close)
+        return connection
+
+    async def glance(self, query: Executable, **values: Any) -> Row[Any] | None:
+        """An answer is kept until SQLite says that any process has written anything."""
+        version, known = self._known
+        if (
+            version != (version := self._watcher.execute("PRAGMA data_version").fetchall())
+            or len(known) > 1000
+        ):
+            self._known = version, (known := {})
+        if (key := (query, *values.items())) not in known:
+            # It answers in less time than it takes to hand the work to a thread.
+            with self.engine.connect() as connection:
+                known[key] = connection.execute(query, values).first()
+        return known[key]
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -75,8 +97,12 @@ class Postgres:
                     raise
                 time.sleep(0.25)
 
-    def one_query(self) -> Connection:
-        return self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+    async def glance(self, query: Executable, **values: Any) -> Row[Any] | None:
+        def run() -> Row[Any] | None:
+            with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                return connection.execute(query, values).first()
+
+        return await to_thread.run_sync(run)
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

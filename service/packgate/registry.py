@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Self
 
-from anyio import to_thread
-from sqlalchemy import Executable, Row
 from sqlalchemy.exc import OperationalError
 from sqlmodel import Session
 
@@ -32,6 +30,8 @@ class Registry:
         else:
             self.database = Sqlite(settings.home / DATABASE_FILE)
         self.engine = self.database.engine
+        # The first row of one query, for the paths that every request takes.
+        self.glance = self.database.glance
 
     @classmethod
     def opened(cls, *, for_worker: bool = False) -> Self:
@@ -55,16 +55,6 @@ class Registry:
         with self.database.turn() as connection, Session(connection, expire_on_commit=False) as session:
             yield session
             session.flush()
-
-    async def glance(self, query: Executable, **values: Any) -> Row[Any] | None:
-        """The first row of one query, for the paths that every request takes."""
-
-        def run() -> Row[Any] | None:
-            with self.database.one_query() as connection:
-                return connection.execute(query, values).first()
-
-        # SQLite answers in less time than it takes to hand work to a thread.
-        return run() if isinstance(self.database, Sqlite) else await to_thread.run_sync(run)
 
     def migrate(self) -> None:
         from alembic.util import CommandError

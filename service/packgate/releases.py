@@ -15,7 +15,7 @@ def promote(session: Session, pack: Pack, actor: str, reason: str | None = None)
     if production and production.id == pack.id:
         raise Conflict(f"The pack {pack.id} is already production.")
     report = _passing_report(session, pack, model)
-    release = _move(session, model, report.pack, report.id, "promote", actor, reason)
+    release = _move(session, model, production, report.pack, report.id, "promote", actor, reason)
     if any(check.when == "after" for check in gates.rules(session, model.name).checks):
         _follow_up(session, "audit", model, pack.id, actor)
     return release
@@ -50,9 +50,9 @@ def roll_back(
     elif to == leave or not (target := packs.first_release(session, to)) or target.model != name:
         raise Conflict(f"to: {to} is not an earlier production pack of {name!r}.")
     model = gates.get_model(session, name)
-    release = _move(session, model, target.pack, target.report, "rollback", actor, reason)
+    release = _move(session, model, production, target.pack, target.report, "rollback", actor, reason)
     if gates.rules(session, name).own_suites:
-        recheck(session, name, actor)
+        _follow_up(session, "recheck", model, release.pack, actor)
     return release
 
 
@@ -95,10 +95,16 @@ def _newest_first(session: Session, model: str) -> Iterator[Release]:
 
 
 def _move(
-    session: Session, model: Model, pack: str, report: str, kind: str, actor: str, reason: str | None
+    session: Session,
+    model: Model,
+    previous: Pack | None,
+    pack: str,
+    report: str,
+    kind: str,
+    actor: str,
+    reason: str | None,
 ) -> Release:
     digest = packs.with_weights(packs.get(session, pack)).digest
-    previous, _ = packs.production(session, model.name)
     model.release += 1
     release = Release(
         model=model.name,

@@ -12,6 +12,7 @@ from packgate.api.paging import Page, Paging
 from packgate.tables import Change, Model
 
 router = APIRouter(tags=["operations"])
+_ANY_MODEL = select(Model.seq).limit(1)
 
 
 @router.get("/healthz")
@@ -22,7 +23,7 @@ async def health() -> dict[str, str]:
 @router.get("/readyz", responses={503: {"model": problems.Problem}})
 async def readiness(request: Request, registry: Here) -> dict[str, str]:
     """Ready while the database answers. Reading production and rolling back need no other part."""
-    await registry.glance(select(Model.seq).limit(1))
+    await registry.glance(_ANY_MODEL)
     return {"status": "ok"} | {part: "ok" if up else "down" for part, up in _parts(request).items()}
 
 

@@ -3,16 +3,16 @@
 import asyncio
 import time
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import bindparam
 from sqlmodel import col, select
 from starlette.concurrency import run_in_threadpool
 
 from packgate import packs, views
-from packgate.api.access import needs
-from packgate.errors import NotFound
+from packgate.errors import Invalid, NotFound, describe
 from packgate.registry import Registry
 from packgate.tables import Model, Pack, Release
 
@@ -64,20 +64,39 @@ class Alias:
 _alias = lru_cache(maxsize=4096)(Alias)
 
 
+class _Asked(BaseModel):
+    model: str = "default"
+    wait: float = Field(0, ge=0, le=300)
+
+
+# FastAPI takes longer to solve parameters than this route to answer, so it reads and describes its own.
+_DESCRIBED = {
+    "security": [{"HTTPBearer": ["read"]}],
+    "parameters": [
+        *(
+            {"name": name, "in": "query", "schema": one}
+            for name, one in _Asked.model_json_schema()["properties"].items()
+        ),
+        {"name": "If-None-Match", "in": "header", "schema": {"type": "string"}},
+    ],
+}
+
+
 @router.get(
     "/packs/production",
-    dependencies=[needs("read")],
     response_model=views.Production,
     responses={304: {"description": "The alias has not moved"}},
+    openapi_extra=_DESCRIBED,
 )
-async def get_production(
-    request: Request,
-    model: str = "default",
-    wait: Annotated[float, Query(ge=0, le=300)] = 0,
-    if_none_match: Annotated[str | None, Header()] = None,
-) -> Response:
+async def get_production(request: Request) -> Response:
     """With `wait`, it answers when the alias is no longer what If-None-Match, or its own first look, saw."""
-    alias, deadline = _alias(request.app.state.registry, model), time.monotonic() + wait
+    request.state.caller.require("read")
+    try:
+        asked = _Asked.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        raise Invalid(describe(error.errors())) from error
+    model, if_none_match = asked.model, request.headers.get("if-none-match")
+    alias, deadline = _alias(request.app.state.registry, model), time.monotonic() + asked.wait
     row, etag = await alias.look()
     known = etag if if_none_match is None else if_none_match
     while etag in known and time.monotonic() < deadline:
