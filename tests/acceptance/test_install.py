@@ -24,7 +24,7 @@ def test_it_serves_without_torch_and_runs_the_demo_with_it(request, tmp_path, so
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
     if source == "wheel":
         run("pip", "wheel", "--no-deps", ROOT)
-    url = next(tmp_path.glob("*.whl")).as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
+    url = next(tmp_path.glob("*.whl")).as_uri() if source == "wheel" else f"git+file://localhost{ROOT}"
     run("pip", "install", "--constraint", ROOT / "constraints.txt", f"packgate @ {url}")
     assert run("python", "-c", "import torch", check=False).returncode == 1
     assert "Install packgate[worker]" in run("packgate", "serve", check=False).stderr

@@ -16,6 +16,7 @@ from packgate.recipes import Recipe, TrainingRecipe
 from packgate.registry import Registry
 from packgate.tables import Job, Pack, Report
 
+PACKS_SHOWN = 40
 ATTEMPTS_SHOWN = 12
 FRAGILE_SHOWN = 100
 
@@ -41,6 +42,7 @@ def family(newest_first: list[views.Pack]) -> Iterator[tuple[int, views.Pack]]:
 
 @router.get("/ui/models/{name}/packs")
 def packs_page(request: Request, registry: Here, paging: Paging, name: str) -> Response:
+    paging.limit = PACKS_SHOWN
     found = paging.of(Pack, views.Pack, model=name)
     with registry.read() as session:
         gates.get_model(session, name)
