@@ -123,8 +123,9 @@ def _table_rows(text: str, columns: Collection[str]) -> Iterator[Row]:
         raise Invalid(f"The file is neither JSON nor a table with a column such as {next(iter(columns))!r}.")
     if separator not in lines[-skipped]:
         separator = ","
+    spaced = f"{separator} " in lines[-skipped]
     table = _with_quotes_doubled("".join(lines[-skipped:]), separator)
-    reader = csv.reader(io.StringIO(table), delimiter=separator, strict=True)
+    reader = csv.reader(io.StringIO(table), delimiter=separator, strict=True, skipinitialspace=spaced)
     try:
         header = [name.strip() for name in next(reader)]
         if twice := [name for name in header if name and header.count(name) > 1]:

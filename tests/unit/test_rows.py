@@ -29,6 +29,7 @@ def read(content):
         gzip.compress(LINES.encode(), mtime=0),
         'prompt,reference\n"a, b; c",1\n"é\nf",2\n',
         'My tasks;\r\n;\r\n Prompt ;REFERENCE\r\n"a, b; c";1\r\n;\r\n"é\r\nf";2\r\n',
+        'reference, prompt\n1, "a, b; c"\n2, "é\nf"\n',
         'reference\tprompt\t\n1\ta, b; c\t\n2\t"é\nf"\t\n',
     ],
 )

@@ -89,7 +89,7 @@ def diff(old: str, new: str) -> tuple[list[tuple[bool, str]], ...]:
     if max(map(len, words)) > MOST_WORDS_DIFFED:
         words = [text.splitlines(keepends=True) for text in (old, new)]
     steps = difflib.SequenceMatcher(None, words[0], words[1]).get_opcodes()
-    return tuple(
-        [(step[0] != "equal", text) for step in steps if (text := "".join(own[slice(*step[at : at + 2])]))]
-        for own, at in zip(words, (1, 3), strict=True)
+    return (
+        [(tag != "equal", "".join(words[0][start:end])) for tag, start, end, _, _ in steps if end > start],
+        [(tag != "equal", "".join(words[1][start:end])) for tag, _, _, start, end in steps if end > start],
     )

@@ -216,7 +216,8 @@ class Trainer:
         with self._shortcut.taken(rows, layout):
             states_ND, head = self.model.states(layout, places)
         most = LOGITS_AT_ONCE["cuda" if states_ND.is_cuda else "cpu"] * self.model.memory_share
-        values, slopes, done = [], [], 0
+        slopes: list[Tensor] = []
+        values, done = [], 0
         for some in states_ND.detach().tensor_split(min(len(states_ND), math.ceil(len(states_ND) / most))):
             value = of(
                 head(some.requires_grad_(states_ND.requires_grad)), slice(done, done := done + len(some))
