@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,14 @@ from anyio import to_thread
 from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, make_url, text
 
 _WRITERS_LOCK = int.from_bytes(b"packgate")
+_LOG_BYTES = 8 * 2**20
 
 
 class Sqlite:
     def __init__(self, file: Path) -> None:
         # It holds secrets of webhooks and endpoints, and the folder may be older and open to others.
         file.touch(mode=0o600)
-        self._lock = file.with_suffix(".lock")
+        self._lock, self._log = file.with_suffix(".lock"), Path(f"{file}-wal")
         url = URL.create("sqlite", database=str(file))
         self.engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, hide_parameters=True)
         event.listen(self.engine, "connect", self._configure)
@@ -67,7 +68,18 @@ class Sqlite:
             fcntl.flock(lock, fcntl.LOCK_EX)
             with self.engine.begin() as connection:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+                self._reserve()
                 yield connection
+
+    def _reserve(self) -> None:
+        """Room in the write-ahead log, so that on a full disk a job can still fail and a rollback work.
+
+        SQLite reads the log only as far as its checksums hold, and writes over the rest.
+        """
+        with suppress(OSError):
+            if (lacking := _LOG_BYTES - self._log.stat().st_size) > 0:
+                with self._log.open("ab") as log:
+                    log.write(bytes(lacking))
 
 
 class Postgres:

@@ -1,4 +1,3 @@
-import os
 import stat
 import subprocess
 from contextlib import contextmanager
@@ -205,19 +204,20 @@ def test_a_full_disk_fails_the_job_and_leaves_production_whole(own_site, fresh, 
     disk = tmp_path / ("worker0" if fresh() else "api0")
     with small_disk(disk, "64m"), own_site() as served:
         line = line_on(served.client)
-        first = line.in_production(knowing(NINETEEN), tasks(range(22)))
+        first = line.in_production(knowing(range(17)), tasks(range(22)))
+        second = line.imported(knowing(NINETEEN))["pack"]
         job = line.start("/surgeries", recipe={"min_steps": 300})
         training(served.client, job)
-        with frozen(served, served.worker(job)[1]):
-            free = os.statvfs(disk)
-            (disk / "ballast").write_bytes(bytes(free.f_bavail * free.f_frsize - 100_000))
+        with frozen(served, served.worker(job)[1]), pytest.raises(OSError, match="No space"):
+            (disk / "ballast").write_bytes(bytes(64 * 2**20))
 
         job = served.client.wait(job["id"])
-        assert (job["status"], job["verdict"], line.production()) == ("failed", None, first)
-        assert "disk is too full" in job["error"]
+        assert (job["status"], job["verdict"], line.production()) == ("failed", None, second)
+        assert "[Errno 28]" in job["error"]
         assert served.command("verify").stdout == "All is well.\n"
+        assert line.start("/packs/production/rollback", **{"from": second})["pack"] == first
         (disk / "ballast").unlink()
-        assert line.surgery()["promoted"]
+        assert line.regate(second)["verdict"] == "SHIP"
 
 
 def test_a_damaged_store_is_a_fault_and_never_a_verdict(line, served, client, knowing):

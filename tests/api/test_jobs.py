@@ -1,6 +1,8 @@
 import pytest
 
 from packgate import jobs
+from packgate.tables import Pack
+from packgate_workers.attempt import Attempt
 
 
 def claim(registry):
@@ -51,3 +53,12 @@ def test_events_resume_after_the_last_one_seen(api, registry, released):
     rest = api.get(f"/jobs/{id}/events", headers={"Last-Event-ID": everything.split()[1]}).text
     assert (everything.count("data:"), rest.count("data:"), '"queued"' in rest) == (3, 2, False)
     assert api.get("/jobs/nope/events").status_code == 404
+
+
+def test_a_job_asks_for_space_before_it_trains(api, registry, released, monkeypatch):
+    released("a")
+    api.post("/surgeries", json={})
+    attempt = Attempt(registry, claim(registry).id, 1)
+    monkeypatch.setattr(attempt, "model", lambda _: None)
+    with pytest.raises(OSError, match="disk is too full: the job needs"):
+        attempt.take_model(Pack(files=[{"size": 2**60}]))
