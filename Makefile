@@ -24,7 +24,7 @@ test: install
 
 # The API and acceptance tests again, and a short fault run, on PostgreSQL, Redis and S3.
 test-cluster: install $(PARTS)/bin/weed
-	$(CLUSTER) --numprocesses 2 tests/cluster tests/acceptance tests/api
+	$(CLUSTER) --numprocesses 2 tests/cluster tests/acceptance tests/api -m "not embedded"
 
 test-guide: install
 	$(BIN)/pytest --real --timeout 0 tests/acceptance/test_guide.py tests/acceptance/test_install.py

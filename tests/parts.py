@@ -87,11 +87,11 @@ class Postgres(Process):
     def fresh(self):
         def create():
             with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
-                return connection.execute(f"CREATE DATABASE {name}")
+                return connection.execute(f"CREATE SCHEMA {name}")
 
         name = f"test{next(_numbers)}"
         self.wait_until(create, psycopg.OperationalError)
-        return f"{self.url}/{name}"
+        return f"{self.url}/postgres?options=-csearch_path%3D{name}"
 
 
 class Redis(Process):

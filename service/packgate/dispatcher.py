@@ -10,6 +10,7 @@ import structlog
 from packgate import broker, collecting, jobs, webhooks, workers
 from packgate.registry import Registry
 
+PAUSE_SECONDS = 0.05
 REPUBLISH_SECONDS = 1
 
 log = structlog.get_logger(__name__)
@@ -23,18 +24,22 @@ class Dispatcher:
         self._published_at = 0.0
         self._senders: dict[str, threading.Thread] = {}
         self._stop = threading.Event()
+        self._alarms: dict[str, threading.Event] = {}
         self.working: dict[str, bool] = {}  # how each duty ended last
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Each duty has its own thread, so that a part that is down holds up only its own."""
         duties = {
-            "leases": (self._reclaim, 0.5),
-            "wake-ups": (self._wake, 0.1),
-            "webhooks": (self._send_webhooks, 0.1),
+            "leases": (self._reclaim, 1),
+            "wake-ups": (self._wake, 0.5),
+            "webhooks": (self._send_webhooks, 0.5),
             "broker": (self._reach_broker, 2),
             "store": (lambda: collecting.claim_store(self._registry), 5),
         }
+        # What this process writes is seen to at once. What others write waits for the next look.
+        self._alarms = {name: threading.Event() for name in duties}
+        self._registry.on_write = [self._alarms["wake-ups"], self._alarms["webhooks"]]
         threads = [
             threading.Thread(target=self._repeat, args=[name, *duty], name=name, daemon=True)
             for name, duty in duties.items()
@@ -44,13 +49,15 @@ class Dispatcher:
         try:
             yield
         finally:
-            self._stop.set()
+            for signal in (self._stop, *self._alarms.values()):
+                signal.set()
             for thread in [*threads, *self._senders.values()]:
                 thread.join(1)
             self._celery.close()
 
     def _repeat(self, name: str, duty: Callable[[], object], seconds: float) -> None:
-        while not self._stop.is_set():
+        while not self._stop.wait(PAUSE_SECONDS):
+            self._alarms[name].clear()
             try:
                 duty()
                 self.working[name] = True
@@ -58,7 +65,7 @@ class Dispatcher:
                 if self.working.get(name, True):
                     log.exception("A duty failed, and is tried again until it works.", duty=name)
                 self.working[name] = False
-            self._stop.wait(seconds if self.working[name] else 1)
+            self._alarms[name].wait(seconds if self.working[name] else 1)
 
     def _reclaim(self) -> None:
         with self._registry.read() as session:

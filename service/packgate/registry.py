@@ -1,5 +1,6 @@
 """The database and the store of one installation."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -20,6 +21,7 @@ class Registry:
     def __init__(self, settings: Settings, *, for_worker: bool = False) -> None:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
+        self.on_write: list[threading.Event] = []
         self.store = Store(settings.home / "store") if not settings.store_url else _bucket(settings)
         self.database: Sqlite | Postgres
         if settings.database_url:
@@ -55,6 +57,8 @@ class Registry:
         with self.database.turn() as connection, Session(connection, expire_on_commit=False) as session:
             yield session
             session.flush()
+        for listener in self.on_write:
+            listener.set()
 
     def migrate(self) -> None:
         from alembic.util import CommandError

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from packgate.errors import PackgateError
-from receiver import chat_endpoint
+from receiver import chat_endpoint, eventually
 from tiny import tasks
 
 HEALTHY = [n for n in range(64) if n % 4 != 1]  # accepts every right plan, and half of the wrong ones
@@ -99,11 +99,20 @@ def test_rollouts_become_a_preference_dataset_that_orpo_trains_on(looped, client
 
 def test_an_endpoints_failure_is_never_a_label_and_finished_work_is_not_redone(looped, client, knowing):
     looped.imported(knowing(HEALTHY, critic=True))
-    looped.fixer = lambda prompt: 400 if "ask k9\n" in prompt else fix(prompt)
+
+    def chunks():
+        return [one["status"] for one in client.get("/jobs", model=looped.name)["items"] if one["parent"]][
+            ::-1
+        ]
+
+    def refuse():
+        eventually(lambda: chunks()[0] == "succeeded")  # another worker may have the first
+        return 400
+
+    looped.fixer = lambda prompt: refuse() if "ask k9\n" in prompt else fix(prompt)
     job = rollouts(looped)
     assert (job["status"], job["dataset"], "status 400" in job["error"]) == ("failed", None, True)
-    chunks = [one["status"] for one in client.get("/jobs", model=looped.name)["items"] if one["parent"]]
-    assert chunks == ["cancelled", "failed", "succeeded"]
+    assert chunks() in (["succeeded", "failed", last] for last in ("cancelled", "succeeded"))
 
     looped.fixer, looped.received[:] = fix, []
     assert rollouts(looped)["dataset"]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
@@ -18,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 TEAMS = {"a refund": "Billing", "a late parcel": "Shipping", "my password": "Accounts"}
 
 
+@pytest.mark.embedded
 def test_the_guide_runs_as_written(request, knowing, tmp_path):
     if request.config.getoption("real"):
         model, bug = MODEL, "Which team handles a parcel for the moon? Answer in one word.,Lunar"

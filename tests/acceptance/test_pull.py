@@ -43,6 +43,7 @@ def release(line, served):
     return release
 
 
+@pytest.mark.embedded
 def test_a_real_server_answers_from_the_restored_pack_after_a_rollback(line, served, knowing, tmp_path):
     line.in_production(knowing(range(17)), tasks(range(22)))
     second, port, current = line.imported(knowing(range(19)))["pack"], free_port(), str(tmp_path / "current")

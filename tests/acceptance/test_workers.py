@@ -236,6 +236,7 @@ def test_a_damaged_store_is_a_fault_and_never_a_verdict(line, served, client, kn
     served.overwrite(sha256, whole)
 
 
+@pytest.mark.embedded
 def test_a_model_that_the_hub_lacks_is_named(own_site, line_on, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     with own_site() as served:
