@@ -44,7 +44,7 @@ def fix(
     junit: Junit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Go from a model and a task file to a surgery under the default gate."""
+    """Import a model, and run a surgery on a task file."""
     from packgate.cli import screen
 
     client, name = common.client(model), _name_of(tasks)

@@ -52,7 +52,7 @@ def worker() -> None:
 
 @app.command()
 def demo(seed: Annotated[int, typer.Option(min=0, help="The seed of both surgeries.")] = 0) -> None:
-    """Import a small real model, reject one surgery, ship another and roll it back."""
+    """Reject, ship and roll back a small real model."""
     from packgate.demo import story
 
     story.tell(seed)
@@ -71,7 +71,7 @@ def admin_token() -> None:
 
 @app.command()
 def verify(as_json: AsJson = False) -> None:
-    """Check the promises against the database, and every stored file against its hash."""
+    """Check the database, and the hash of every stored file."""
     from packgate import verifying
 
     found = verifying.problems(_registry())
@@ -85,7 +85,7 @@ def gc(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Remove the weights of old packs, and files that nothing names."""
+    """Remove old weights, and files that nothing names."""
     from packgate import collecting
 
     found = collecting.collect(_registry(), keep, dry_run=dry_run)
