@@ -36,7 +36,7 @@ def claim_store(registry: Registry) -> None:
             registry.store.set_owner(session.exec(select(Installation.id)).one())
 
 
-def collect(registry: Registry, keep: int, *, dry_run: bool, actor: str = "gc") -> Collected:
+def collect(registry: Registry, keep: int, *, dry_run: bool) -> Collected:
     with registry.read() as session:
         # To any other database, every file here would look unneeded.
         if registry.store.owner() != session.exec(select(Installation.id)).one():
@@ -52,7 +52,7 @@ def collect(registry: Registry, keep: int, *, dry_run: bool, actor: str = "gc") 
             if dry_run:
                 sizes = [stored[sha256].size for sha256 in _unneeded(session, stored)]
                 raise _DryRun
-            changes.record(session, actor, "store.collected", "store", packs=ids, keep=keep)
+            changes.record(session, "gc", "store.collected", "store", packs=ids, keep=keep)
     except _DryRun:
         return Collected(ids, len(sizes), sum(sizes))
 

@@ -42,12 +42,11 @@ class Sqlite:
 
     async def glance(self, query: Executable, **values: Any) -> Row[Any] | None:
         """An answer is kept until SQLite says that any process has written anything."""
-        version, known = self._known
-        if (
-            version != (version := self._watcher.execute("PRAGMA data_version").fetchall())
-            or len(known) > 1000
-        ):
-            self._known = version, (known := {})
+        known_at, known = self._known
+        version = self._watcher.execute("PRAGMA data_version").fetchall()
+        if version != known_at or len(known) > 1000:
+            known = {}
+            self._known = version, known
         if (key := (query, *values.items())) not in known:
             # It answers in less time than it takes to hand the work to a thread.
             with self.engine.connect() as connection:
