@@ -5,6 +5,7 @@ import json
 import os
 import time
 import uuid
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,7 @@ class Connection:
             trust_env=httpx.URL(self.url).host not in LOOPBACK,
             verify=self.url.startswith("https"),  # loading the certificates takes longer than a request
         )
+        weakref.finalize(self, self.http.close)
 
     def send(self, method: str, path: str, *, stream: bool = False, **options: Any) -> httpx.Response:
         """Tried again if no answer comes, with one Idempotency-Key, so that it acts once."""

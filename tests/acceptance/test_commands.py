@@ -13,7 +13,6 @@ from receiver import receiver
 from tiny import jsonl, tasks
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 def test_every_action_of_the_api_has_a_command(served, line, knowing, tmp_path, monkeypatch):
     sent, send, name = set(), Connection.send, line.name
 
@@ -86,6 +85,14 @@ def test_every_action_of_the_api_has_a_command(served, line, knowing, tmp_path, 
     assert {one.split("/")[1] for one in unused} <= {"healthz", "readyz", "metrics", "hub", "files"}
 
 
+def test_a_connection_that_is_dropped_closes_its_sockets(served):
+    connection = Connection(served.url, served.token)
+    connection.get("/models")
+    http = connection.http
+    del connection
+    assert http.is_closed
+
+
 def test_help_imports_nothing_heavy():
     code = "import sys, packgate.cli as c; c.app(['--help'], standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.run(
@@ -100,7 +107,6 @@ def test_the_homes_token_goes_to_no_other_server(tmp_path, monkeypatch):
         Connection()
     (tmp_path / "server.url").write_text("http://127.0.0.1:1")
     (tmp_path / "admin.token").write_text("secret")
-    with Connection("http://localhost:1/").http as http:
-        assert http.headers["authorization"] == "Bearer secret"
+    assert Connection("http://localhost:1/").http.headers["authorization"] == "Bearer secret"
     with pytest.raises(PackgateError, match="Set PACKGATE_TOKEN"):
         Connection("http://127.0.0.1:2")
