@@ -49,6 +49,548 @@ paths:
         in: header
         schema:
           type: string
+  /packs/production/rollback:
+    post:
+      tags:
+      - packs and releases
+      summary: Roll Back
+      operationId: roll_back
+      security:
+      - HTTPBearer:
+        - release
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RollbackRequest'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Release'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/promote:
+    post:
+      tags:
+      - packs and releases
+      summary: Promote
+      description: Needs a passing report for the current gate version and release.
+      operationId: promote
+      security:
+      - HTTPBearer:
+        - release
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/PromoteRequest'
+              - type: 'null'
+              title: Request
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Release'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /releases:
+    get:
+      tags:
+      - packs and releases
+      summary: List Releases
+      operationId: list_releases
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        required: false
+        schema:
+          type: string
+          default: default
+          title: Model
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Release_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs:
+    get:
+      tags:
+      - packs and releases
+      summary: List Packs
+      operationId: list_packs
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Pack_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    post:
+      tags:
+      - jobs
+      summary: Import Pack
+      description: Import a whole model or a PEFT adapter, and gate it.
+      operationId: import_pack
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ImportRequest'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Pack
+      operationId: get_pack
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pack'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/report:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Newest Report
+      operationId: get_newest_report
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: kind
+        in: query
+        required: false
+        schema:
+          enum:
+          - gate
+          - audit
+          - recheck
+          type: string
+          default: gate
+          title: Kind
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Report'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/training:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Training Record
+      description: The loss at each step, the steps reached and planned, and where the loss was not finite.
+      operationId: get_training_record
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json: {}
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/json: {}
+          description: A range
+  /reports:
+    get:
+      tags:
+      - packs and releases
+      summary: List Reports
+      operationId: list_reports
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+      - name: pack
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ReportSummary_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /reports/{id}:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Report
+      operationId: get_report
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Report'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/files/{path}:
+    get:
+      tags:
+      - packs and releases
+      summary: Download Pack File
+      operationId: download_pack_file
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: path
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Path
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/octet-stream: {}
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/octet-stream: {}
+          description: A range
+  /packs/{id}/adapter/{path}:
+    get:
+      tags:
+      - packs and releases
+      summary: Download Adapter File
+      operationId: download_adapter_file
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: path
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Path
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/octet-stream: {}
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '206':
+          content:
+            application/octet-stream: {}
+          description: A range
+  /packs/{id}/pin:
+    put:
+      tags:
+      - packs and releases
+      summary: Pin Pack
+      description: '`packgate gc` keeps a pinned pack''s weights.'
+      operationId: pin_pack
+      security:
+      - HTTPBearer:
+        - release
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pack'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - packs and releases
+      summary: Unpin Pack
+      operationId: unpin_pack
+      security:
+      - HTTPBearer:
+        - release
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pack'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /healthz:
     get:
       tags:
@@ -870,94 +1412,6 @@ paths:
       requestBody:
         content:
           application/octet-stream: {}
-  /packs:
-    post:
-      tags:
-      - jobs
-      summary: Import Pack
-      description: Import a whole model or a PEFT adapter, and gate it.
-      operationId: import_pack
-      security:
-      - HTTPBearer:
-        - submit
-      parameters:
-      - name: idempotency-key
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-          - type: 'null'
-          title: Idempotency-Key
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/ImportRequest'
-      responses:
-        '202':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Job'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-    get:
-      tags:
-      - packs and releases
-      summary: List Packs
-      operationId: list_packs
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: model
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Model
-      - name: cursor
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: integer
-            minimum: 0
-            exclusiveMaximum: 2147483648
-          - type: 'null'
-          title: Cursor
-      - name: limit
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000
-          minimum: 1
-          default: 100
-          title: Limit
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Page_Pack_'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
   /surgeries:
     post:
       tags:
@@ -1313,460 +1767,6 @@ paths:
           description: Successful Response
           content:
             text/event-stream: {}
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /packs/production/rollback:
-    post:
-      tags:
-      - packs and releases
-      summary: Roll Back
-      operationId: roll_back
-      security:
-      - HTTPBearer:
-        - release
-      parameters:
-      - name: idempotency-key
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-          - type: 'null'
-          title: Idempotency-Key
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/RollbackRequest'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Release'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /packs/{id}/promote:
-    post:
-      tags:
-      - packs and releases
-      summary: Promote
-      description: Needs a passing report for the current gate version and release.
-      operationId: promote
-      security:
-      - HTTPBearer:
-        - release
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: idempotency-key
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-          - type: 'null'
-          title: Idempotency-Key
-      requestBody:
-        content:
-          application/json:
-            schema:
-              anyOf:
-              - $ref: '#/components/schemas/PromoteRequest'
-              - type: 'null'
-              title: Request
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Release'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /releases:
-    get:
-      tags:
-      - packs and releases
-      summary: List Releases
-      operationId: list_releases
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: model
-        in: query
-        required: false
-        schema:
-          type: string
-          default: default
-          title: Model
-      - name: cursor
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: integer
-            minimum: 0
-            exclusiveMaximum: 2147483648
-          - type: 'null'
-          title: Cursor
-      - name: limit
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000
-          minimum: 1
-          default: 100
-          title: Limit
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Page_Release_'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /packs/{id}:
-    get:
-      tags:
-      - packs and releases
-      summary: Get Pack
-      operationId: get_pack
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Pack'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /packs/{id}/report:
-    get:
-      tags:
-      - packs and releases
-      summary: Get Newest Report
-      operationId: get_newest_report
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: kind
-        in: query
-        required: false
-        schema:
-          enum:
-          - gate
-          - audit
-          - recheck
-          type: string
-          default: gate
-          title: Kind
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Report'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /packs/{id}/training:
-    get:
-      tags:
-      - packs and releases
-      summary: Get Training Record
-      description: The loss at each step, the steps reached and planned, and where the loss was not finite.
-      operationId: get_training_record
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json: {}
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '206':
-          content:
-            application/json: {}
-          description: A range
-  /reports:
-    get:
-      tags:
-      - packs and releases
-      summary: List Reports
-      operationId: list_reports
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: model
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Model
-      - name: pack
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Pack
-      - name: cursor
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: integer
-            minimum: 0
-            exclusiveMaximum: 2147483648
-          - type: 'null'
-          title: Cursor
-      - name: limit
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000
-          minimum: 1
-          default: 100
-          title: Limit
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Page_ReportSummary_'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /reports/{id}:
-    get:
-      tags:
-      - packs and releases
-      summary: Get Report
-      operationId: get_report
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Report'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /packs/{id}/files/{path}:
-    get:
-      tags:
-      - packs and releases
-      summary: Download Pack File
-      operationId: download_pack_file
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: path
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Path
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/octet-stream: {}
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '206':
-          content:
-            application/octet-stream: {}
-          description: A range
-  /packs/{id}/adapter/{path}:
-    get:
-      tags:
-      - packs and releases
-      summary: Download Adapter File
-      operationId: download_adapter_file
-      security:
-      - HTTPBearer:
-        - read
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: path
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Path
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/octet-stream: {}
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '206':
-          content:
-            application/octet-stream: {}
-          description: A range
-  /packs/{id}/pin:
-    put:
-      tags:
-      - packs and releases
-      summary: Pin Pack
-      description: '`packgate gc` keeps a pinned pack''s weights.'
-      operationId: pin_pack
-      security:
-      - HTTPBearer:
-        - release
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Pack'
-        4XX:
-          description: A problem
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-    delete:
-      tags:
-      - packs and releases
-      summary: Unpin Pack
-      operationId: unpin_pack
-      security:
-      - HTTPBearer:
-        - release
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Pack'
         4XX:
           description: A problem
           content:

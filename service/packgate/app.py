@@ -5,15 +5,15 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
 from packgate.api import access, metrics, problems
 from packgate.dispatcher import Dispatcher
 from packgate.registry import Registry
 
-# They are tried in this order, and production is read most.
+# They are tried in this order, so reading and moving production come first.
 ROUTES = {
-    "api": "production operations suites models loops files jobs packs webhooks tokens hub",
+    "api": "production packs operations suites models loops files jobs webhooks tokens hub",
     "pages": "sign_in models jobs reports packs lists",
 }
 
@@ -34,10 +34,14 @@ def create_app() -> FastAPI:
     app.add_middleware(metrics.Timed)
     app.state.working = {}
     problems.install(app)
-    for package, modules in ROUTES.items():
-        for module in modules.split():
-            app.include_router(import_module(f"packgate.{package}.{module}").router)
+    for router in routers():
+        app.include_router(router)
     return app
+
+
+def routers() -> list[APIRouter]:
+    names = [f"packgate.{package}.{one}" for package, modules in ROUTES.items() for one in modules.split()]
+    return [import_module(name).router for name in names]
 
 
 def app_for(registry: Registry) -> FastAPI:

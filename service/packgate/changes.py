@@ -8,4 +8,4 @@ from packgate.tables import Change
 
 
 def record(session: Session, actor: str, action: str, subject: str, **detail: Any) -> None:
-    session.add(Change(actor=actor, action=action, subject=subject, detail=detail))
+    Change.append(session, actor=actor, action=action, subject=subject, detail=detail)

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import httpx
-from sqlmodel import Session, select
+from sqlmodel import Session
 
 from packgate.errors import Conflict, Invalid, NotFound
 from packgate.tables import Endpoint
@@ -17,14 +17,14 @@ LONGEST_PAUSE_SECONDS = 60
 
 
 def get(session: Session, name: str) -> Endpoint:
-    if not (endpoint := session.exec(select(Endpoint).filter_by(name=name)).first()):
+    if not (endpoint := Endpoint.find(session, name=name)):
         raise NotFound(f"There is no endpoint {name!r}.")
     return endpoint
 
 
 def put(session: Session, new: Endpoint) -> Endpoint:
     """A name always means the same model, as cached answers and old reports rely on it."""
-    if not (known := session.exec(select(Endpoint).filter_by(name=new.name)).first()):
+    if not (known := Endpoint.find(session, name=new.name)):
         session.add(new)
         return new
     if (known.url, known.model, known.max_tokens) != (new.url, new.model, new.max_tokens):

@@ -14,19 +14,14 @@ from packgate.tables import Gate, Model, Suite
 from packgate.tasks import Task
 
 
-def find_model(session: Session, name: str) -> Model | None:
-    return session.exec(select(Model).where(Model.name == name)).first()
-
-
 def get_model(session: Session, name: str) -> Model:
-    if not (model := find_model(session, name)):
+    if not (model := Model.find(session, name=name)):
         raise NotFound(f"There is no model {name!r}.")
     return model
 
 
 def current(session: Session, name: str) -> Gate:
-    newest = select(Gate).filter_by(model=name).order_by(col(Gate.version).desc()).limit(1)
-    if not (gate := session.exec(newest).first()):
+    if not (gate := Gate.find(session, model=name)):
         raise Conflict(
             f'The model {name!r} has no gate. Give it one: PUT /models/{name} {{"suites": [...]}}.'
         )
@@ -112,7 +107,7 @@ def put(session: Session, store: Store, name: str, wanted: Rules | list[str], ac
         ):
             raise Invalid(f"checks.{number} of the gate of {name!r} would have nothing to measure: {why}.")
 
-    model = find_model(session, name) or Model(name=name)
+    model = Model.find(session, name=name) or Model(name=name)
     gate = Gate(
         model=name,
         version=model.gate_version + 1,

@@ -35,7 +35,7 @@ def submit(
 
 
 def get(session: Session, id: str) -> Job:
-    if not (job := session.exec(select(Job).where(Job.id == id)).first()):
+    if not (job := Job.find(session, id=id)):
         raise NotFound(f"There is no job {id!r}.")
     return job
 
@@ -174,7 +174,7 @@ def _tell_parent(session: Session, chunk: Job, parent: Job) -> None:
 
 def record(session: Session, job: Job, **facts: Any) -> None:
     session.flush()
-    session.add(Progress(job=job.id, data={"status": job.status, "stage": job.stage, **facts}))
+    Progress.append(session, job=job.id, data={"status": job.status, "stage": job.stage, **facts})
     if "done" not in facts:
         said = {name: facts[name] for name in ("message", "verdict", "error") if facts.get(name)}
         log.info(f"job {job.status}", job=job.id, attempt=job.attempt, kind=job.kind, stage=job.stage, **said)

@@ -2,7 +2,7 @@
 
 from string import Template
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session
 
 from packgate import datasets, endpoints, packs
 from packgate.errors import Invalid, NotFound
@@ -23,14 +23,12 @@ FIXER_TEMPLATE = (
 
 
 def latest(session: Session, name: str) -> LoopVersion | None:
-    return session.exec(
-        select(LoopVersion).filter_by(name=name).order_by(col(LoopVersion.version).desc())
-    ).first()
+    return LoopVersion.find(session, name=name)
 
 
 def get(session: Session, name: str, version: int | None = None) -> LoopVersion:
-    exact = select(LoopVersion).filter_by(name=name, version=version)
-    if not (stored := session.exec(exact).first() if version else latest(session, name)):
+    stored = LoopVersion.find(session, name=name, version=version) if version else latest(session, name)
+    if not stored:
         raise NotFound(f"There is no loop {name!r}.")
     return stored
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from packgate import changes, views
@@ -11,18 +12,25 @@ from packgate.errors import Conflict, NotFound
 from packgate.store import File, Store
 from packgate.tables import Pack, Release, Report
 
+_PRODUCTION = (
+    select(Pack, Release.number)
+    .join(Release, col(Release.pack) == Pack.id)
+    .where(Release.model == bindparam("model"))
+    .order_by(col(Release.number).desc())
+    .limit(1)
+)
+_FIRST_RELEASE = select(Release).filter_by(pack=bindparam("pack")).order_by(col(Release.seq)).limit(1)
+
 
 def get(session: Session, id: str) -> Pack:
-    if not (pack := session.exec(select(Pack).where(Pack.id == id)).first()):
+    if not (pack := Pack.find(session, id=id)):
         raise NotFound(f"There is no pack {id!r}.")
     return pack
 
 
 def production(session: Session, model: str) -> tuple[Pack, int] | tuple[None, int]:
     """The pack that the alias names, and the number of its release."""
-    query = select(Pack, Release.number).join(Release, col(Release.pack) == Pack.id)
-    newest = query.where(Release.model == model).order_by(col(Release.number).desc()).limit(1)
-    return session.exec(newest).first() or (None, 0)
+    return session.exec(_PRODUCTION, params={"model": model}).first() or (None, 0)
 
 
 def base_for(session: Session, model: str, id: str | None) -> Pack:
@@ -60,7 +68,7 @@ def pin(session: Session, id: str, pinned: bool, actor: str) -> Pack:
 
 
 def first_release(session: Session, pack: str) -> Release | None:
-    return session.exec(select(Release).filter_by(pack=pack).order_by(col(Release.seq)).limit(1)).first()
+    return session.exec(_FIRST_RELEASE, params={"pack": pack}).first()
 
 
 def trained_on(store: Store, pack: Pack | None) -> set[str]:
@@ -68,13 +76,11 @@ def trained_on(store: Store, pack: Pack | None) -> set[str]:
 
 
 def report_for(session: Session, pack: str, kind: str, gate_version: int, release: int) -> Report | None:
-    query = select(Report).filter_by(pack=pack, kind=kind, gate_version=gate_version, release=release)
-    return session.exec(query).first()
+    return Report.find(session, pack=pack, kind=kind, gate_version=gate_version, release=release)
 
 
 def newest_report(session: Session, pack: str, kind: str) -> Report | None:
-    query = select(Report).filter_by(pack=pack, kind=kind).order_by(col(Report.seq).desc()).limit(1)
-    return session.exec(query).first()
+    return Report.find(session, pack=pack, kind=kind)
 
 
 def findings(store: Store, report: Report) -> dict[str, Any]:
@@ -83,7 +89,7 @@ def findings(store: Store, report: Report) -> dict[str, Any]:
 
 
 def get_report(session: Session, id: str) -> Report:
-    if not (report := session.exec(select(Report).filter_by(id=id)).first()):
+    if not (report := Report.find(session, id=id)):
         raise NotFound(f"There is no report {id!r}.")
     return report
 

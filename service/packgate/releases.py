@@ -49,9 +49,9 @@ def roll_back(
             raise Conflict("There is nothing to go back to: no earlier pack, or only rolled back ones.")
     elif to == leave or not (target := packs.first_release(session, to)) or target.model != name:
         raise Conflict(f"to: {to} is not an earlier production pack of {name!r}.")
-    model = gates.get_model(session, name)
+    model, rules = gates.get_model(session, name), gates.rules(session, name)
     release = _move(session, model, production, target.pack, target.report, "rollback", actor, reason)
-    if gates.rules(session, name).own_suites:
+    if rules.own_suites:
         _follow_up(session, "recheck", model, release.pack, actor)
     return release
 
@@ -60,10 +60,9 @@ def last_good(session: Session, model: str) -> Release | None:
     """The latest other release whose pack was not rolled back since, and failed no audit."""
     passed_over: set[str | None] = set()
     for release in _newest_first(session, model):
-        if passed_over and release.pack not in passed_over:
-            failed_audit = select(Report.seq).filter_by(pack=release.pack, kind="audit", passed=False)
-            if not session.exec(failed_audit).first():
-                return release
+        is_earlier = passed_over and release.pack not in passed_over
+        if is_earlier and not Report.find(session, pack=release.pack, kind="audit", passed=False):
+            return release
         passed_over |= {release.pack, release.previous if release.kind == "rollback" else None}
     return None
 
@@ -76,11 +75,9 @@ def standing(session: Session, pack: Pack) -> str:
         report := packs.report_for(session, pack.id, "gate", model.gate_version, model.release)
     ) and report.passed:
         return "waiting"
-    if last := session.exec(
-        select(Release).filter_by(pack=pack.id).order_by(col(Release.seq).desc())
-    ).first():
-        then = session.exec(select(Release.kind).filter_by(model=model.name, number=last.number + 1)).one()
-        return "rolled back" if then == "rollback" else "replaced"
+    if last := Release.find(session, pack=pack.id):
+        undone = Release.find(session, model=model.name, number=last.number + 1, kind="rollback")
+        return "rolled back" if undone else "replaced"
     if not (report := packs.newest_report(session, pack.id, "gate")):
         return "not gated"
     return "passed earlier" if report.passed else "rejected"

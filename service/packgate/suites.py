@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session
 
 from packgate import graders, taskfile
 from packgate.errors import Invalid, NotFound
@@ -32,13 +32,11 @@ class Opened:
 
 
 def latest(session: Session, name: str) -> Suite | None:
-    query = select(Suite).filter_by(name=name).order_by(col(Suite.version).desc())
-    return session.exec(query.limit(1)).first()
+    return Suite.find(session, name=name)
 
 
 def get(session: Session, name: str, version: int | None = None) -> Suite:
-    exact = select(Suite).where(Suite.name == name, Suite.version == version)
-    if not (suite := latest(session, name) if version is None else session.exec(exact).first()):
+    if not (suite := Suite.find(session, name=name, version=version) if version else latest(session, name)):
         raise NotFound(f"There is no suite {name!r}" + (f" with version {version}." if version else "."))
     return suite
 

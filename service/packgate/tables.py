@@ -1,11 +1,24 @@
 """The database, which owns all state. Invariants live here as keys, indexes and checks."""
 
 import secrets
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from functools import cache
+from typing import Any, Self
 
-from sqlalchemy import JSON, CheckConstraint, ForeignKeyConstraint, Index, UniqueConstraint, false, text
-from sqlmodel import Field, SQLModel
+from sqlalchemy import (
+    JSON,
+    CheckConstraint,
+    ForeignKeyConstraint,
+    Index,
+    UniqueConstraint,
+    bindparam,
+    false,
+    insert,
+    text,
+)
+from sqlmodel import Field, Session, SQLModel, col, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from packgate.store import File
 
@@ -45,6 +58,26 @@ class Listed(SQLModel):
 
     seq: int | None = Field(default=None, primary_key=True)
     created_at: datetime = Field(default_factory=now)
+
+    @classmethod
+    def find(cls, session: Session, /, **equal: str | int) -> Self | None:
+        """The newest row that has these values."""
+        return session.exec(_newest(cls, *equal), params=equal).first()
+
+    @classmethod
+    def append(cls, session: Session, /, **values: Any) -> Mapping[str, Any]:
+        """Insert a row at once, and give its values. It takes a third of the time of adding an object."""
+        return session.connection().execute(_insert(cls), values).last_inserted_params()  # type: ignore[return-value]
+
+
+_insert = cache(insert)
+
+
+@cache
+def _newest(table: type[Listed], *columns: str) -> SelectOfScalar[Any]:
+    """Building a query takes longer than running it."""
+    query = select(table).filter_by(**{column: bindparam(column) for column in columns})
+    return query.order_by(col(table.seq).desc()).limit(1)
 
 
 class Installation(SQLModel, table=True):

@@ -50,7 +50,7 @@ async def authenticate(registry: Registry, secret: str) -> Caller:
 
 
 def any_made(session: Session) -> bool:
-    return session.exec(select(Token.seq).limit(1)).first() is not None
+    return Token.find(session) is not None
 
 
 def find(session: Session, secret: str) -> Caller | None:
@@ -59,7 +59,7 @@ def find(session: Session, secret: str) -> Caller | None:
 
 
 def revoke(session: Session, id: str, actor: str) -> None:
-    if not (token := session.exec(select(Token).where(Token.id == id)).first()):
+    if not (token := Token.find(session, id=id)):
         raise NotFound(f"There is no token {id!r}.")
     if not token.revoked_at:
         token.revoked_at = now()

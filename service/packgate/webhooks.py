@@ -26,6 +26,7 @@ EventType = Literal[
 
 TIMEOUT_SECONDS = 10
 LONGEST_PAUSE_SECONDS = 3600
+_SUBSCRIPTIONS = select(Webhook.id, Webhook.events)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 log = structlog.get_logger(__name__)
@@ -39,7 +40,7 @@ def create(session: Session, url: str, events: Sequence[EventType], actor: str) 
 
 
 def get(session: Session, id: str) -> Webhook:
-    if not (webhook := session.exec(select(Webhook).where(Webhook.id == id)).first()):
+    if not (webhook := Webhook.find(session, id=id)):
         raise NotFound(f"There is no webhook {id!r}.")
     return webhook
 
@@ -58,7 +59,7 @@ def rotate(session: Session, id: str, overlap: timedelta, actor: str) -> Webhook
 
 
 def redeliver(session: Session, id: str, event: str) -> Delivery:
-    if not (delivery := session.exec(select(Delivery).filter_by(webhook=id, event=event)).first()):
+    if not (delivery := Delivery.find(session, webhook=id, event=event)):
         raise NotFound(f"The webhook {id!r} has no delivery of {event!r}.")
     delivery.due_at = now()
     return delivery
@@ -69,9 +70,10 @@ def _secret() -> str:
 
 
 def emit(session: Session, type: str, data: dict[str, Any]) -> None:
-    session.add(event := Event(type=type, data=data))
-    subscribed = [webhook for webhook in session.exec(select(Webhook)) if type in webhook.events]
-    session.add_all(Delivery(webhook=webhook.id, event=event.id) for webhook in subscribed)
+    event = Event.append(session, type=type, data=data)
+    for webhook, events in session.connection().execute(_SUBSCRIPTIONS).all():
+        if type in events:
+            Delivery.append(session, webhook=webhook, event=event["id"])
 
 
 def is_allowed(host: str, address: str, allow: Sequence[str]) -> bool:

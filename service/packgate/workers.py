@@ -7,13 +7,9 @@ from sqlmodel import Session, col, delete, select
 from packgate.tables import Job, Worker, now
 
 
-def find(session: Session, id: str) -> Worker | None:
-    return session.exec(select(Worker).filter_by(id=id)).first()
-
-
 def beat(session: Session, own: Worker, seconds: float) -> Worker:
     session.exec(delete(Worker).where(col(Worker.alive_until) < now() - timedelta(days=1)))
-    session.add(row := find(session, own.id) or Worker(**own.model_dump(exclude={"seq"})))
+    session.add(row := Worker.find(session, id=own.id) or Worker(**own.model_dump(exclude={"seq"})))
     row.alive_until = now() + timedelta(seconds=seconds)
     return row
 

@@ -10,10 +10,11 @@ import structlog
 from sqlalchemy.exc import DBAPIError
 from transformers.utils import logging
 
-from packgate import jobs, logs, workers
+from packgate import jobs, logs
 from packgate.errors import PackgateError
 from packgate.registry import Registry
 from packgate.settings import Settings
+from packgate.tables import Worker
 from packgate_workers import pipeline
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine import EngineError
@@ -38,7 +39,7 @@ def main() -> None:
     logs.set_up((settings := Settings()).log_level)
     registry, channel = Registry(settings, for_worker=True), Connection(int(sys.argv[1]))
     with suppress(DBAPIError), registry.write() as session:
-        if worker := workers.find(session, sys.argv[2]):
+        if worker := Worker.find(session, id=sys.argv[2]):
             worker.device = Runtime.for_weights("float32").describe()["device"]
     with suppress(EOFError, ConnectionError):
         while True:

@@ -7,7 +7,6 @@ from typing import Any
 from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
 from safetensors import SafetensorError
-from sqlmodel import select
 
 from packgate import bases, packs, sources
 from packgate.errors import Invalid
@@ -97,7 +96,7 @@ def _stored(
         **lineage,
     )
     with attempt.write() as (session, job):
-        pack = session.exec(select(Pack).filter_by(model=pack.model, digest=pack.digest)).first() or pack
+        pack = Pack.find(session, model=pack.model, digest=pack.digest) or pack
         # Checked in this turn, as gc may have been removing an older pack's equal weights.
         if not all(map(attempt.store.stat, packs.weights(files))):
             raise FileNotFoundError("The pack's weights were removed as they were stored.")

@@ -7,13 +7,13 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
 
-from packgate import exports, gates, packs, revisions, views
+from packgate import exports, packs, revisions, views
 from packgate.api.access import Here, needs
 from packgate.api.downloads import BYTES, Download, documented
 from packgate.errors import NotFound
 from packgate.registry import Registry
 from packgate.store import File
-from packgate.tables import Pack
+from packgate.tables import Model, Pack
 
 CARD = "README.md"
 
@@ -38,7 +38,7 @@ def _missing(code: str, message: str, **headers: str) -> HTTPException:
 
 def _snapshot(registry: Registry, owner: str, model: str, revision: str) -> Snapshot:
     with registry.read() as session:
-        if owner != revisions.OWNER or not gates.find_model(session, model):
+        if owner != revisions.OWNER or not Model.find(session, name=model):
             raise _missing("RepoNotFound", f"There is no {owner}/{model}. Names are {revisions.OWNER}/MODEL.")
         try:
             pack = revisions.find(session, model, revision)

@@ -30,14 +30,16 @@ class RollbackRequest(PromoteRequest):
     to: str | None = Field(None, max_length=200)
 
 
-@router.post("/packs/production/rollback")
-def roll_back(request: RollbackRequest, post: ByHand) -> views.Release:
+@router.post("/packs/production/rollback", response_model=views.Release)
+def roll_back(request: RollbackRequest, post: ByHand) -> Response:
     def act(session: Session) -> Release:
         return releases.roll_back(
             session, request.model, request.leave, request.to, post.actor, request.reason
         )
 
-    return post.once(request.model_dump(), views.Release, act)
+    # Given the view itself, FastAPI would go to a second thread to validate it again.
+    release = post.once(request.model_dump(), views.Release, act)
+    return Response(release.model_dump_json(), media_type="application/json")
 
 
 @router.post("/packs/{id}/promote")

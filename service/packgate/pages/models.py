@@ -22,7 +22,7 @@ def _now(session: Session, model: Model | views.ModelSummary) -> dict[str, Any]:
     unfinished = select(Job).filter_by(model=model.name, parent=None).where(col(Job.status).in_(UNFINISHED))
     return {
         "name": model.name,
-        "release": session.exec(select(Release).filter_by(model=model.name, number=model.release)).first(),
+        "release": Release.find(session, model=model.name, number=model.release),
         "jobs": session.exec(unfinished.order_by(col(Job.seq)).limit(10)).all(),
     }
 

@@ -62,7 +62,7 @@ def packs_page(request: Request, registry: Here, paging: Paging, name: str) -> R
 
 def _about(session: Session, id: str) -> dict[str, Any]:
     pack = packs.get(session, id)
-    job = session.exec(select(Job).filter_by(id=pack.job)).first()
+    job = Job.find(session, id=pack.job)
     asked = job.request.get("recipe", {}) if job else {}
     usual = Recipe() if job and job.kind == "surgery" else TrainingRecipe()
     return {
