@@ -49,7 +49,8 @@ def test_training_ends_with_the_same_weights_and_recomputes_only_when_it_must(un
     (losses, state, passes), (small_losses, small_state, small_passes) = trained(1000), trained(100)
     assert small_losses == pytest.approx(losses, rel=1e-4)
     assert torch.allclose(small_state, state, atol=1e-4)
-    assert (len(passes), small_passes[-1] == small_passes[-2]) == (6, True)
+    assert len(passes) == 3
+    assert small_passes[-1] == small_passes[-2] != small_passes[-3]
 
 
 def test_a_row_that_cannot_fit_is_an_error(untrained):

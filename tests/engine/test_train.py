@@ -1,16 +1,18 @@
 import copy
+import inspect
 import itertools
 import json
+import re
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
 import torch
 import transformers
 from peft import LoraConfig, PeftModel, get_peft_model
-from peft.tuners import lora
 from torch.nn.functional import cross_entropy, kl_div
 
-from packgate_workers.engine import EngineError, loop, orpo, train
+from packgate_workers.engine import EngineError, lean, loop, orpo, train
 from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.merge import merge
 from packgate_workers.engine.model import Model, load_network
@@ -38,11 +40,11 @@ def disturb(network, scale=0.05):
 
 
 def plain_copy(adapted):
-    """With PEFT's own layers, and transformers' own attention."""
+    """With the layers and attention of PEFT and transformers."""
     plain = copy.deepcopy(adapted)
     for layer in plain.modules():
-        if isinstance(layer, lora.Linear):
-            layer.__class__ = lora.Linear
+        if layer.forward.__module__.startswith("packgate"):
+            layer.__class__ = type(layer).__base__
     plain.set_attn_implementation("eager")
     return plain
 
@@ -86,6 +88,17 @@ def test_loss_and_gradients_are_those_of_a_plain_mean_over_completion_tokens(
         ours.prepare(prepared)
         assert ours.backward(batch) == pytest.approx(expected.item(), rel=1e-4)
         assert (gradients(ours.adapted) - wanted).norm() < 1e-3 * wanted.norm()
+
+
+@pytest.mark.parametrize("name", sorted(lean.GATED | lean.NORMS))
+def test_a_lean_layer_stands_in_only_for_llamas_code(name):
+    def code(family):
+        module = family.lower()
+        layer = getattr(import_module(f"transformers.models.{module}.modeling_{module}"), family + kind)
+        return inspect.getsource(layer.forward)
+
+    family, kind = re.fullmatch("(.*)(MLP|RMSNorm)", name).groups()
+    assert code(family) == code("Llama")
 
 
 def test_frozen_blocks_are_computed_once_per_row(untrained):

@@ -6,7 +6,6 @@ common prefixes, and decode from a cache that is never copied.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -16,6 +15,10 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AttentionInterface
 
 NAME = "packgate"
+# Of a block's longest sequence. Padding costs a CPU more than another call does, and a GPU less.
+LEAST_FILLED = {"cpu": 0.9, "gpu": 0.7}
+
+Branch = tuple[list[int], int]  # where a sequence's tokens lie, and how many of them an earlier one has
 
 
 class Cache:
@@ -43,13 +46,45 @@ class Cache:
                 stored[target, :, :length] = stored[source, :, :length]
 
 
-@dataclass
 class _Block:
     """Sequences of like length, padded for one attention call."""
 
-    queries_BQ: Tensor
-    keys_BK: Tensor
-    positions_BQ: Tensor
+    def __init__(self, positions_BQ: Tensor, keys: int) -> None:
+        self._positions_BQ, self._keys = positions_BQ, keys
+        self._masks: dict[int | None, Tensor] = {}
+
+    def attend(self, q_BHQD: Tensor, k_BHKD: Tensor, v_BHKD: Tensor, options: Any) -> Tensor:
+        if (window := options.get("sliding_window")) not in self._masks:
+            distance = self._positions_BQ[:, None, :, None] - torch.arange(self._keys, device=q_BHQD.device)
+            hidden = (distance < 0) | (distance >= (window or self._keys))
+            self._masks[window] = q_BHQD.new_zeros(hidden.shape).masked_fill(hidden, -torch.inf)
+        mask, cap = self._masks[window], options.get("softcap")
+        # Only the CPU's fused kernel takes both a mask and keys that several heads share.
+        if (repeats := q_BHQD.shape[1] // k_BHKD.shape[1]) > 1 and (cap or not q_BHQD.is_cpu):
+            k_BHKD, v_BHKD = k_BHKD.repeat_interleave(repeats, 1), v_BHKD.repeat_interleave(repeats, 1)
+        scale = options.get("scaling") or q_BHQD.shape[-1] ** -0.5
+        if cap:
+            scores: Tensor = (q_BHQD @ k_BHKD.mT * (scale / cap)).tanh() * cap + mask
+            return scores.softmax(-1, torch.float32).to(v_BHKD.dtype) @ v_BHKD
+        shared = q_BHQD.shape[1] > k_BHKD.shape[1]
+        return scaled_dot_product_attention(q_BHQD, k_BHKD, v_BHKD, mask, scale=scale, enable_gqa=shared)
+
+
+class _Padding:
+    """Where in the flat row each block's sequences lie."""
+
+    def __init__(self, blocks: list[list[list[int]]], device: str) -> None:
+        self.places = [
+            pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(device) for rows in blocks
+        ]
+        self._all = torch.cat([places.flatten() for places in self.places])
+
+    def of(self, flat_THD: Tensor) -> list[Tensor]:
+        parts = flat_THD.index_select(0, self._all).split([places.numel() for places in self.places])
+        return [
+            part.unflatten(0, places.shape).transpose(1, 2)
+            for part, places in zip(parts, self.places, strict=True)
+        ]
 
 
 class Packed:
@@ -59,7 +94,7 @@ class Packed:
         tokens: list[int] = []
         positions: list[int] = []
         self.paths: list[list[int]] = [[] for _ in sequences]  # where each sequence's tokens lie
-        branches: list[tuple[list[int], int]] = []
+        branches: list[Branch] = []
         previous: Sequence[int] = []
         path: list[int] = []
         for index in sorted(range(len(sequences)), key=lambda index: tuple(sequences[index])):
@@ -74,13 +109,14 @@ class Packed:
 
         self.tokens = torch.tensor(tokens, device=device)
         self.positions = torch.tensor(positions, device=device)
-        self._blocks: list[_Block] = []
         self._sink: tuple[Cache, Tensor, Tensor] | None = None
+        groups = list(_of_like_length(branches, LEAST_FILLED["cpu" if device == "cpu" else "gpu"]))
+        self._queries = _Padding([[path[shared:] for path, shared in group] for group in groups], device)
+        self._keys = _Padding([[path for path, _ in group] for group in groups], device)
+        self._blocks: list[_Block] = []
         unpad, offset = [0] * len(tokens), 0
-        for group in _of_like_length(branches):
-            queries = _padded([path[shared:] for path, shared in group], device)
-            keys = _padded([path for path, _ in group], device)
-            self._blocks.append(_Block(queries, keys, self.positions[queries]))
+        for group, queries, keys in zip(groups, self._queries.places, self._keys.places, strict=True):
+            self._blocks.append(_Block(self.positions[queries], keys.shape[1]))
             for path, shared in group:
                 unpad[path[shared] : path[-1] + 1] = range(offset, offset + len(path) - shared)
                 offset += queries.shape[1]
@@ -96,14 +132,8 @@ class Packed:
         if self._sink:
             cache, slot, source = self._sink
             cache.write(layer, slot, self.positions[source], k[source], v[source])
-        outputs = []
-        for block in self._blocks:
-            q_BHQD, k_BHKD, v_BHKD = (
-                flat.index_select(0, index.flatten()).unflatten(0, index.shape).transpose(1, 2)
-                for flat, index in ((q, block.queries_BQ), (k, block.keys_BK), (v, block.keys_BK))
-            )
-            out_BHQD = _causal(q_BHQD, k_BHKD, v_BHKD, block.positions_BQ, options)
-            outputs.append(out_BHQD.transpose(1, 2).flatten(0, 1))
+        padded = zip(self._blocks, self._queries.of(q), self._keys.of(k), self._keys.of(v), strict=True)
+        outputs = [block.attend(q, k, v, options).transpose(1, 2).flatten(0, 1) for block, q, k, v in padded]
         return torch.cat(outputs).index_select(0, self._unpad)
 
 
@@ -115,13 +145,14 @@ class Step:
         self.positions = torch.tensor(positions, device=device)
         self._cache, self._length = cache, max(positions) + 1
         self._slots = torch.arange(len(tokens), device=device)
+        self._block = _Block(self.positions[:, None], self._length)
 
     def attend(self, layer: torch.nn.Module, q: Tensor, k: Tensor, v: Tensor, options: Any) -> Tensor:
         stored = self._cache.write(layer, self._slots, self.positions, k, v)
         k_BHKD, v_BHKD = (both[: len(q), :, : self._length] for both in stored)
         # Heads that share a key are laid side by side as queries, so the cache is read once.
         grouped = q.unflatten(1, (k.shape[1], -1))
-        return _causal(grouped, k_BHKD, v_BHKD, self.positions[:, None], options).flatten(1, 2)
+        return self._block.attend(grouped, k_BHKD, v_BHKD, options).flatten(1, 2)
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
@@ -129,32 +160,14 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
-def _of_like_length(branches: list[tuple[list[int], int]]) -> Iterator[list[tuple[list[int], int]]]:
-    group: list[tuple[list[int], int]] = []
+def _of_like_length(branches: list[Branch], share: float) -> Iterator[list[Branch]]:
+    group: list[Branch] = []
     for path, shared in sorted(branches, key=lambda branch: branch[1] - len(branch[0])):
-        if group and len(path) - shared < 0.7 * (len(group[0][0]) - group[0][1]):
+        if group and len(path) - shared < share * (len(group[0][0]) - group[0][1]):
             yield group
             group = []
         group.append((path, shared))
     yield group
-
-
-def _padded(rows: list[list[int]], device: str) -> Tensor:
-    return pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(device)
-
-
-def _causal(q_BHQD: Tensor, k_BHKD: Tensor, v_BHKD: Tensor, positions_BQ: Tensor, options: Any) -> Tensor:
-    distance = positions_BQ[:, None, :, None] - torch.arange(k_BHKD.shape[2], device=q_BHQD.device)
-    visible = distance >= 0
-    if window := options.get("sliding_window"):
-        visible &= distance < window
-    if (repeats := q_BHQD.shape[1] // k_BHKD.shape[1]) > 1:
-        k_BHKD, v_BHKD = k_BHKD.repeat_interleave(repeats, 1), v_BHKD.repeat_interleave(repeats, 1)
-    scale = options.get("scaling") or q_BHQD.shape[-1] ** -0.5
-    if cap := options.get("softcap"):
-        scores: Tensor = (q_BHQD @ k_BHKD.mT * (scale / cap)).tanh() * cap
-        return scores.masked_fill(~visible, -torch.inf).softmax(-1, torch.float32).to(v_BHKD.dtype) @ v_BHKD
-    return scaled_dot_product_attention(q_BHQD, k_BHKD, v_BHKD, visible, scale=scale)
 
 
 def _attention(

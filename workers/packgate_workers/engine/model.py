@@ -87,12 +87,13 @@ class Model:
 
     def passes(self, rows: Sequence[T], length: Callable[[T], int]) -> Iterator[list[T]]:
         """Split rows, in order, into forward passes that fit the device."""
-        # With a gradient, more is no faster on a CPU, and every token's states are kept.
-        budget = 512 if torch.is_grad_enabled() else 1536
+        kept = 70 * self.config.hidden_size * self.config.num_hidden_layers  # bytes a token, for the gradient
+        budget = 1536  # more is no faster on a CPU
         if self.runtime.device == "cuda":
-            activations = 100 * self.config.hidden_size * self.config.num_hidden_layers
-            per_token = activations + 20 * self.config.vocab_size
-            budget = min(16384, self.runtime.free_bytes() // (2 * per_token))
+            budget = min(16384, self.runtime.free_bytes() // (3 * kept + 40 * self.config.vocab_size))
+        elif torch.is_grad_enabled():
+            # Not by the free memory, or the same job would round differently each time.
+            budget = min(budget, max(512, 2**31 // kept))
         budget = int(budget * self.memory_share)
         group: list[T] = []
         used = 0

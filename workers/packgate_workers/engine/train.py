@@ -8,13 +8,11 @@ from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model
-from peft.tuners import lora
 from torch import Tensor
-from torch.nn.functional import cross_entropy, nll_loss
 from torch.utils.checkpoint import checkpoint
 from transformers.pytorch_utils import Conv1D
 
-from packgate_workers.engine import EngineError, steering
+from packgate_workers.engine import EngineError, lean, steering
 from packgate_workers.engine.attention import Packed
 from packgate_workers.engine.generate import Decoder, leads, penalise
 from packgate_workers.engine.model import Model
@@ -24,7 +22,7 @@ from packgate_workers.engine.shortcut import Shortcut
 KEPT_TOKENS = 64
 FEWEST_BLOCKS = 8
 STEERING_TOKENS = 4096
-LOGITS_AT_ONCE = {"cpu": 160, "cuda": 2048}  # tokens
+LOGITS_AT_ONCE = {"cpu": 256, "cuda": 2048}  # tokens
 RECOMPUTING_SHARE = 1 / 16
 
 
@@ -50,17 +48,6 @@ class Example:
         return len(self.prompt) + len(self.completion)
 
 
-class _LeanLora(lora.Linear):  # type: ignore[misc]
-    """PEFT's layer, less its copies: the update is added in place, in the input's dtype."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        out_TD: Tensor = self.base_layer(rows_TD := x.flatten(0, -2))
-        if not self.disable_adapters:
-            down, up = (matrix["default"].weight.to(x.dtype) for matrix in (self.lora_A, self.lora_B))
-            out_TD.addmm_(rows_TD @ down.T, up.T, alpha=self.scaling["default"])
-        return out_TD.view(*x.shape[:-1], -1)
-
-
 class Trainer:
     """Puts an adapter on `model`, which from then on computes with it."""
 
@@ -77,9 +64,7 @@ class Trainer:
             task_type="CAUSAL_LM", r=rank, lora_alpha=alpha, target_modules=targets, fan_in_fan_out=conv1d
         )
         self.adapted = get_peft_model(model.network, config).eval()
-        for layer in self.adapted.modules():
-            if type(layer) is lora.Linear:
-                layer.__class__ = _LeanLora
+        lean.install(self.adapted)
         self._parameters = [weight for weight in self.adapted.parameters() if weight.requires_grad]
         self._optimizer = torch.optim.AdamW(self._parameters, betas=(0.9, 0.99), weight_decay=0, fused=True)
         self._goals: dict[Example, tuple[Tensor, Tensor]] = {}
@@ -164,7 +149,7 @@ class Trainer:
         """Of each completion's tokens, in one pass."""
         labels = self._labels(group)
         log_p = self._per_token(
-            group, lambda logits, at: -cross_entropy(logits, labels[at], reduction="none")
+            group, lambda logits, at: lean.log_probabilities(logits, labels[at, None])[:, 0]
         )
         return [own.mean() for own in _split(log_p, group)]
 
@@ -197,10 +182,9 @@ class Trainer:
             places = ((weights_N2[:, 1] > 0).cumsum(0) - 1).clamp(min=0)
 
         def losses(logits_NV: Tensor, at: slice) -> Tensor:
-            log_p = logits_NV.log_softmax(-1)
             if not has_goals:
-                return nll_loss(log_p, labels[at], reduction="none") * weights_N2[at, 0]
-            read = log_p.gather(1, torch.cat([labels[at, None], tokens[places[at]]], 1))
+                return -lean.log_probabilities(logits_NV, labels[at, None])[:, 0] * weights_N2[at, 0]
+            read = lean.log_probabilities(logits_NV, torch.cat([labels[at, None], tokens[places[at]]], 1))
             goal, own = _with_rest(goal_log_p[places[at]]), _with_rest(read[:, 1:])
             return (goal.exp() * (goal - own)).sum(-1) * weights_N2[at, 1] - read[:, 0] * weights_N2[at, 0]
 
