@@ -86,7 +86,7 @@ def _line(bench: Bench, name: str) -> Iterator[Line]:
 def evaluate(bench: Bench) -> Iterator[Contest]:
     with _line(bench, "evaluate") as line:
         line.gate_on((tasks := model.mbpp(bench, 11, 110))[:1])
-        yield line.contest(line.imported(promote=False), tasks, [8, 16, 32])
+        yield line.contest(line.imported(promote=False), tasks, [32, 64])
 
 
 @contextmanager
@@ -104,4 +104,4 @@ def anchor_gate(bench: Bench) -> Iterator[Contest]:
         anchors = report["checks"][0]["kept"] + report["checks"][0]["lost"]
         line.gate_on(kept := [task for task in tasks if task.id in anchors])
         line.report(f"/packs/{report['production']}/gate")  # so that production's answers are known
-        yield line.contest(report, kept, [4, 8, 16, 32])
+        yield line.contest(report, kept, [16, 32])

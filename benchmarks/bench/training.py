@@ -27,13 +27,13 @@ def _contest(bench: Bench, work: Facts, settings: list[Facts]) -> Contest:
 @contextmanager
 def sft(bench: Bench) -> Iterator[Contest]:
     words, rows = Tokenizer(model.folder(bench)), []
-    for task in model.mbpp(bench, 601, 648):
+    for task in model.mbpp(bench, 601, 660):
         prompt = words.prompt(task.chat)
         rows.append([prompt.tokens, words.completion(prompt, f"{task.reference}\n{FENCE}", end=True)])
     grouped = {"train_sampling_strategy": "group_by_length"}
-    settings = [{"per_device_train_batch_size": size} | grouped for size in (1, 2, 4, 8)]
+    settings = [{"per_device_train_batch_size": size} | grouped for size in (1, 2, 4)]
     settings.append({"per_device_train_batch_size": 4, "padding_free": True, "max_length": None})
-    yield _contest(bench, {"method": "sft", "rows": rows, "step": 8}, settings)
+    yield _contest(bench, {"method": "sft", "rows": rows[:48], "unseen": rows[48:], "step": 8}, settings)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ def report(train, network, work):
         torch.cuda.synchronize()
     seconds = time.perf_counter() - started
     facts = {"seconds": seconds, "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6}
-    if rows := work.get("rows", [])[:8]:
+    if rows := work.get("unseen"):
         facts["loss_after"] = _loss(network, rows)
     print(json.dumps(facts))
 
