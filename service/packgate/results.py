@@ -1,11 +1,11 @@
 """A pack's graded answer to a task, cached by everything that can change it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import islice
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, delete, insert, select
 
 from packgate.graders import sql
 from packgate.hashing import digest
@@ -45,13 +45,18 @@ def question(
 
 def cached(session: Session, pack_digest: str, questions: Iterable[str]) -> Iterator[tuple[str, str, Result]]:
     """Each known (question, runtime, result)."""
+    query = select(CachedResult.question, CachedResult.runtime, CachedResult.result).filter_by(
+        digest=pack_digest
+    )
     remaining = iter(questions)
     while chunk := list(islice(remaining, 5000)):
-        query = (
-            select(CachedResult).filter_by(digest=pack_digest).where(col(CachedResult.question).in_(chunk))
-        )
-        yield from ((row.question, row.runtime, Result(**row.result)) for row in session.exec(query))
+        for key, runtime, result in session.exec(query.where(col(CachedResult.question).in_(chunk))):
+            yield key, runtime, Result(**result)
 
 
-def remember(session: Session, pack_digest: str, question: str, runtime: str, result: Result) -> None:
-    session.merge(CachedResult(digest=pack_digest, question=question, runtime=runtime, result=asdict(result)))
+def remember(session: Session, pack_digest: str, runtime: str, by_question: Mapping[str, Result]) -> None:
+    """In place of what was known."""
+    own = {"digest": pack_digest, "runtime": runtime}
+    session.exec(delete(CachedResult).filter_by(**own).where(col(CachedResult.question).in_(by_question)))
+    rows = [own | {"question": key, "result": vars(result)} for key, result in by_question.items()]
+    session.connection().execute(insert(CachedResult), rows)

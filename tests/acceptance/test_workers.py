@@ -1,6 +1,6 @@
 import stat
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -16,9 +16,9 @@ NINETEEN = range(19)
 ENDLESS = {"min_steps": 100_000}
 
 
-def training(client, job, after=0):
+def training(client, job, step=0):
     for event in client.events(job["id"]):
-        if event.get("what") == "train" and event["done"] > after:
+        if event.get("what") == "train" and event["done"] >= step:
             return
     raise AssertionError("the job ended before it trained")
 
@@ -40,7 +40,8 @@ def frozen(served, *processes):
         yield
     finally:
         for process in processes:
-            process.resume()
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
 
 
 def test_the_api_answers_without_torch_while_a_job_trains_and_can_cancel_it(line, served, client, knowing):
@@ -58,9 +59,10 @@ def test_the_api_answers_without_torch_while_a_job_trains_and_can_cancel_it(line
     assert has_torch == [False, False, True]
     assert [one["device"][:3] for one in client.get("/workers")["items"] if one["jobs"]] in (["cpu"], ["NVI"])
 
-    assert client.call("POST", f"/jobs/{job['id']}/cancel")["status"] == "cancelled"
+    with frozen(served, child):  # as in a computation that never ends
+        assert client.call("POST", f"/jobs/{job['id']}/cancel")["status"] == "cancelled"
+        eventually(lambda: not child.is_running())
     assert client.wait(waiting["id"])["promoted"]
-    eventually(lambda: not child.is_running())
     assert endings(client, job) == ["cancelled"]
     eventually(lambda: not [path for home in served.homes for path in home.glob(f"scratch/{waiting['id']}*")])
     assert stat.S_IMODE((served.homes[0] / "admin.token").stat().st_mode) == 0o600
@@ -81,9 +83,9 @@ def test_a_job_is_taken_up_again_when_its_worker_dies(line, served, client, know
 def test_a_run_killed_midway_resumes_and_ends_with_the_same_weights(line, served, client, knowing):
     line.in_production(knowing(NINETEEN), tasks(range(22)))
     line.dataset(tasks(range(22)))
-    request = {"dataset": line.name, "method": "sft", "recipe": {"epochs": 80, "checkpoint_steps": 20}}
+    request = {"dataset": line.name, "method": "sft", "recipe": {"epochs": 120, "checkpoint_steps": 20}}
     job = line.start("/training-jobs", **request, promote=False)
-    training(client, job, after=20)
+    training(client, job, step=21)
     with frozen(served, child := served.worker(job)[1]):
         if "store_url" in served.settings:  # as if the next worker were another
             for checkpoint in [path for home in served.homes for path in home.glob(f"scratch/{job['id']}/*")]:

@@ -1,3 +1,4 @@
+import gc
 import re
 from pathlib import Path
 
@@ -19,6 +20,14 @@ CHECKS = [
 ]
 
 
+@pytest.fixture
+def garbage_collected():
+    """What Schemathesis leaves open is collected under this test's filter, and not in some later test."""
+    yield
+    gc.collect()
+
+
+@pytest.mark.usefixtures("garbage_collected")
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.timeout(0)
 def test_no_request_gets_a_server_error_or_an_answer_outside_openapi_yaml(

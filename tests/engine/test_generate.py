@@ -52,6 +52,16 @@ def test_samples_depend_on_their_seed_and_not_on_their_batch(untrained):
     assert len(set(alone)) > 3
 
 
+def test_a_long_prompt_is_computed_once_for_all_its_samples(untrained):
+    model, passes = Model(untrained(max_position_embeddings=1024)), []
+    model.network.get_input_embeddings().register_forward_pre_hook(
+        lambda _, ids: passes.append(ids[0].numel())
+    )
+    prompt = Prompt("", [1, *range(5, 104)] * 9, False)
+    run(model, [Request(prompt, seed=seed) for seed in range(8)], Decoder(1, temperature=1))
+    assert passes == [900]
+
+
 def test_a_stop_string_ends_the_output_before_it(untrained):
     model = Model(untrained())
     (whole,) = run(model, [Request(PROMPTS[0])], Decoder(8))

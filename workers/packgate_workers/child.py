@@ -1,5 +1,6 @@
 """The process that runs jobs for a supervisor. It answers each with None, or with a fault's cause."""
 
+import gc
 import os
 import sys
 import threading
@@ -41,6 +42,7 @@ def main() -> None:
     with suppress(DBAPIError), registry.write() as session:
         if worker := Worker.find(session, id=sys.argv[2]):
             worker.device = Runtime.for_weights("float32").describe()["device"]
+    gc.freeze()  # or each full collection walks all that torch and transformers have imported
     with suppress(EOFError, ConnectionError):
         while True:
             id, number, kills = channel.recv()

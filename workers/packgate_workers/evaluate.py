@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from packgate import graders, results
 from packgate.graders.grade import Grade
@@ -28,7 +29,7 @@ class Question:
     limit: int | None = None  # of tokens, where it is below the pack's
     draft: Sequence[int] = ()  # changes the time that it takes, and not the answer
 
-    @property
+    @cached_property
     def key(self) -> str:
         return results.question(self.suite, self.task, self.temperature, self.sample, self.limit)
 
@@ -74,15 +75,12 @@ def answer_again(
 ) -> list[Result]:
     """Generate, whatever the cache holds. At batch size 1, the output is that of plain transformers."""
     found: dict[int, Result] = {}
-    unsaved: list[int] = []
+    unsaved: dict[str, Result] = {}
     for index, result in _graded(attempt, pack, questions, batch_size):
-        found[index] = result
-        unsaved.append(index)
+        found[index] = unsaved[questions[index].key] = result
         if save and (len(unsaved) == SAVED_AT_ONCE or len(found) == len(questions)):
-            here = digest(runtime(pack))
             with attempt.write() as (session, _):
-                for index in unsaved:
-                    results.remember(session, pack.digest, questions[index].key, here, found[index])
+                results.remember(session, pack.digest, digest(runtime(pack)), unsaved)
             unsaved.clear()
         attempt.progress("generate", len(found), len(questions), pack=pack.id)
     return [found[index] for index in range(len(questions))]

@@ -108,6 +108,7 @@ def _run(model: Model, waiting: deque[_Row], cache: Cache, decoder: Decoder) -> 
         free = cache.slots - len(active)
         if waiting and free >= min(len(waiting), max(1, cache.slots // 8)):
             admitted = [waiting.popleft() for _ in range(min(free, len(waiting)))]
+            admitted.sort(key=lambda row: row.prompt)
             for group in model.passes(admitted, lambda row: len(row.prompt) + len(row.draft)):
                 _prefill(model, group, cache, len(active), decoder)
                 active += group

@@ -4,14 +4,14 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM
 
 from packgate_workers.engine import EngineError, attention
-from packgate_workers.engine.attention import Packed, Step
+from packgate_workers.engine.attention import Packed, Step, shared_length
 from packgate_workers.engine.runtime import Runtime
 from packgate_workers.engine.tokens import Tokenizer
 
@@ -19,7 +19,14 @@ SMALLEST_SHARE = 4**-5
 # On the CPU and MPS, torch raises a plain RuntimeError.
 _NO_MEMORY = re.compile("can't allocate memory|out of memory")
 
+
+class Prompted(Protocol):
+    @property
+    def prompt(self) -> list[int]: ...
+
+
 T = TypeVar("T")
+Row = TypeVar("Row", bound=Prompted)
 
 
 def load_network(folder: Path, dtype: Any = "auto") -> Any:
@@ -85,26 +92,29 @@ class Model:
 
         return output.last_hidden_state[0, layout.tokens.new_tensor(at)], head
 
-    def passes(self, rows: Sequence[T], length: Callable[[T], int]) -> Iterator[list[T]]:
+    def passes(self, rows: Sequence[Row], length: Callable[[Row], int]) -> Iterator[list[Row]]:
         """Split rows, in order, into forward passes that fit the device."""
-        kept = 70 * self.config.hidden_size * self.config.num_hidden_layers  # bytes a token, for the gradient
-        budget = 1536  # more is no faster on a CPU
-        if self.runtime.device == "cuda":
-            budget = min(16384, self.runtime.free_bytes() // (3 * kept + 40 * self.config.vocab_size))
-        elif torch.is_grad_enabled():
-            # Not by the free memory, or the same job would round differently each time.
-            budget = min(budget, max(512, 2**31 // kept))
-        budget = int(budget * self.memory_share)
-        group: list[T] = []
-        used = 0
+        budget, used = int(self._tokens_that_fit() * self.memory_share), 0
+        group: list[Row] = []
         for row in rows:
-            if group and used + length(row) > budget:
+            # What a row shares with the one before is computed once. Only its keys and values are copied.
+            shared = shared_length(group[-1].prompt, row.prompt) if group else 0
+            used += length(row) - shared * 7 // 8
+            if group and used > budget + shared:
                 yield group
-                group, used = [], 0
+                group, used = [], length(row)
             group.append(row)
-            used += length(row)
         if group:
             yield group
+
+    def _tokens_that_fit(self) -> int:
+        kept: int = (
+            70 * self.config.hidden_size * self.config.num_hidden_layers
+        )  # a token's, for the gradient
+        if self.runtime.device == "cuda":
+            return min(16384, self.runtime.free_bytes() // (3 * kept + 40 * int(self.config.vocab_size)))
+        # More is no faster on a CPU. Going by its free memory, a job would round differently each time.
+        return min(1536, max(512, 2**31 // kept)) if torch.is_grad_enabled() else 1536
 
     def shrink(self, error: Exception) -> None:
         """Make batches smaller, if the error is a lack of memory and they can be. Else raise it."""

@@ -1,6 +1,7 @@
 """Which device computes, in which dtype, and how much fits on it."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 
 import psutil
@@ -42,6 +43,7 @@ class Runtime:
         return {"device": kind, "dtype": self.dtype, **library_versions()}
 
 
+@cache
 def library_versions() -> dict[str, str]:
     return {name: version(name) for name in ("torch", "transformers", "tokenizers", "peft")}
 
