@@ -1,6 +1,6 @@
-"""How time and memory grow with the input. It prints the tables of docs/speed.md.
+"""How time and memory grow with the input. docs/speed.md has its figures.
 
-    python -m benchmarks.scale [rows] [file] [inputs] [watch]
+    python -m benchmarks.scale [rows] [file] [report] [watch]
 
 It uses PostgreSQL and S3 if PACKGATE_DATABASE_URL and PACKGATE_STORE_URL name empty ones; then run one part.
 """
@@ -9,7 +9,6 @@ import hashlib
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
@@ -28,7 +27,7 @@ from packgate.checks import Rules
 from packgate.client import Client
 from packgate.connection import Connection
 from packgate.hashing import canonical
-from packgate.local import environment, local_server
+from packgate.local import local_server
 from packgate.registry import Registry
 from packgate.results import Result
 from packgate.settings import Settings
@@ -47,13 +46,6 @@ class Site:
 
     def ms(self, method: str, path: str, times: int = 21, **options: object) -> float:
         return median(_ms(lambda: self.api.send(method, path, **options)) for _ in range(times))
-
-    def command(self, *arguments: object) -> float:
-        command, given = (
-            [sys.executable, "-m", "packgate", *map(str, arguments)],
-            environment(self.registry.settings.home, **self.settings),
-        )
-        return _ms(lambda: subprocess.run(command, env=given, stdout=subprocess.DEVNULL, check=True))
 
 
 def _ms(work: Callable[[], object]) -> float:
@@ -168,68 +160,26 @@ def _in_browser(site: Site, path: str) -> float:
         return _ms(lambda: (page.goto(site.api.url + path), page.evaluate(painted)))
 
 
-def large_inputs() -> None:
-    columns = []
-    for size in (1000, 10_000):
-        ask = "What is {} and one, in words? " * 6
-        tasks = [
-            Task(
-                id=f"t{n}",
-                prompt=ask.format(*[n] * 6),
-                reference=str(n),
-                tags=[f"tag{n % 9}"],
-                split="train" if n % 10 > 2 else "holdout",
-            )
-            for n in range(size)
-        ]
-        with _site() as site:
-            file, outputs = (
-                site.registry.settings.home / "tasks.jsonl",
-                site.registry.settings.home / "outputs.jsonl",
-            )
-            file.write_text("\n".join(json.dumps(task.row()) for task in tasks))
-            outputs.write_text(
-                "\n".join(
-                    json.dumps({"id": task.id, "output": "7", "passed": n % 2})
-                    for n, task in enumerate(tasks)
-                )
-            )
-            rows.release(site.registry, 1, 2)
-            form = {"data": {"name": "suite", "grader": "exact"}, "files": {"file": file.read_bytes()}}
-            found = {"`POST /suites`": site.ms("POST", "/suites", 1, **form)}
-            found["`POST /datasets`"] = site.ms("POST", "/datasets", 1, **form | {"data": {"name": "rows"}})
-            found["`PUT /models/default`"] = site.ms("PUT", "/models/default", 1, json={"suites": ["suite"]})
-            found["`POST /surgeries`"] = site.ms("POST", "/surgeries", 1, json={})
-            found["`POST /training-jobs`"] = site.ms(
-                "POST", "/training-jobs", 1, json={"dataset": "rows", "method": "sft"}
-            )
-            _report(site, tasks)
-            found["The report page, in Chromium"] = _in_browser(site, "/ui/reports/report_1")
-            for path in (
-                "/reports/report_1",
-                "/suites/suite/tasks",
-                "/ui/reports/report_1/task?suite=suite&task=t50",
-                "/ui/compare/p1/p2",
-            ):
-                found[f"`GET {path.partition('?')[0]}`"] = site.ms("GET", path, 3)
-            commands = {
-                "--help": [],
-                "production": [],
-                "report": ["report_1", "--junit", file.with_suffix(".xml")],
-                "suite upload": ["suite", file, "--append"],
-                "grade": [file, outputs, "--grader", "number"],
-                "compare": [outputs, outputs, "--margin", "-0.1"],
-                "gc": ["--dry-run"],
-                "backup": [file.with_name("backup")],
-            }
-            columns.append(
-                found
-                | {
-                    f"`packgate {name}`": site.command(*name.split(), *rest)
-                    for name, rest in commands.items()
-                }
-            )
-    _table(["1,000 tasks", "10,000"], columns)
+def large_report() -> None:
+    ask = "What is {0} and one, in words? " * 6
+    tasks = [
+        Task(
+            id=f"t{n}",
+            prompt=ask.format(n),
+            reference=str(n),
+            tags=[f"tag{n % 9}"],
+            split="train" if n % 10 > 2 else "holdout",
+        )
+        for n in range(10_000)
+    ]
+    with _site() as site:
+        rows.release(site.registry, 1, 2)
+        file = json.dumps([task.row() for task in tasks])
+        site.api.call("POST", "/suites", data={"name": "suite", "grader": "exact"}, files={"file": file})
+        site.api.call("PUT", "/models/default", {"suites": ["suite"]})
+        _report(site, tasks)
+        shown = _in_browser(site, "/ui/reports/report_1")
+    print(f"\nChromium shows a report of 10,000 tasks in {shown:.0f} ms.")
 
 
 def watcher() -> None:
@@ -251,6 +201,6 @@ def watcher() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"rows": many_rows, "file": large_file, "inputs": large_inputs, "watch": watcher}
+    parts = {"rows": many_rows, "file": large_file, "report": large_report, "watch": watcher}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -10,7 +10,10 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from packgate_workers.engine import ENVIRONMENT
+
 Facts = dict[str, Any]
+SLOW_SECONDS = 100  # a peer that takes longer gets two rounds, to keep the whole run under 45 minutes
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,8 @@ class Bench:
             self.peers / "python" if peer else sys.executable,
             Path(__file__).parent / "sides" / script,
         ]
-        quiet = os.environ | {"HF_HUB_OFFLINE": "1", "TQDM_DISABLE": "1"}
-        done = subprocess.run(command, input=json.dumps(work), capture_output=True, text=True, env=quiet)
+        given = ({} if peer else ENVIRONMENT) | os.environ | {"HF_HUB_OFFLINE": "1", "TQDM_DISABLE": "1"}
+        done = subprocess.run(command, input=json.dumps(work), capture_output=True, text=True, env=given)
         if done.returncode:
             raise SystemExit(done.stderr[-3000:])
         return json.loads(done.stdout.splitlines()[-1])
@@ -44,7 +47,7 @@ class Contest:
         """The first round tries each of the peer's settings, and the others use its best."""
         tried = [_shown("peer", self.peer(one) | {"settings": one}) for one in self.settings]
         peer, ours = [min(tried, key=lambda facts: facts["seconds"])], [_shown("packgate", self.ours())]
-        for _ in range(rounds - 1):
+        for _ in range(min(rounds, 2 if peer[0]["seconds"] > SLOW_SECONDS else rounds) - 1):
             peer.append(_shown("peer", self.peer(peer[0]["settings"])))
             ours.append(_shown("packgate", self.ours()))
         ratios = [theirs["seconds"] / own["seconds"] for theirs, own in zip(peer, ours, strict=True)]

@@ -1,6 +1,7 @@
 """The rows `production_read` and `rollback`. Each server is one process on SQLite. MLflow checks no token."""
 
 import asyncio
+import json
 import os
 import re
 import socket
@@ -8,7 +9,8 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 
@@ -24,6 +26,7 @@ from .contest import Bench, Contest, Facts
 
 CONNECTIONS, SECONDS, MOVES = 16, 5, 100
 MLFLOW = "/api/2.0/mlflow"
+ALIAS = f"{MLFLOW}/registered-models/alias"
 
 
 @contextmanager
@@ -55,16 +58,15 @@ def _mlflow(bench: Bench, folder: Path) -> Iterator[httpx.Client]:
             for _ in range(2):
                 version = {"name": "default", "source": "s3://models/default"}
                 http.post(f"{MLFLOW}/model-versions/create", json=version).raise_for_status()
-            _set_alias(http, 2)
+            http.post(ALIAS, json=_alias(2)).raise_for_status()
             yield http
         finally:
             for process in [*psutil.Process(server.pid).children(recursive=True), server]:
                 process.terminate()
 
 
-def _set_alias(http: httpx.Client, version: int) -> None:
-    body = {"name": "default", "alias": "production", "version": str(version)}
-    http.post(f"{MLFLOW}/registered-models/alias", json=body).raise_for_status()
+def _alias(version: int) -> Facts:
+    return {"name": "default", "alias": "production", "version": str(version)}
 
 
 async def _reads(http: httpx.Client, path: str) -> Facts:
@@ -90,7 +92,7 @@ async def _reads(http: httpx.Client, path: str) -> Facts:
 
 @contextmanager
 def production_read(bench: Bench) -> Iterator[Contest]:
-    alias = f"{MLFLOW}/registered-models/alias?name=default&alias=production"
+    alias = f"{ALIAS}?name=default&alias=production"
     with _servers(bench) as (ours, theirs):
         yield Contest(
             lambda: asyncio.run(_reads(ours, "/packs/production")),
@@ -99,23 +101,31 @@ def production_read(bench: Bench) -> Iterator[Contest]:
         )
 
 
-def _moves(move_to: Callable[[int], object]) -> Facts:
+def _moves(server: httpx.Client, path: str, body: Callable[[int], Facts]) -> Facts:
+    """To 1 and 2 in turn. httpx would add most of a millisecond of its own to each."""
+    headers = {
+        "Authorization": server.headers.get("authorization", "none"),
+        "Content-Type": "application/json",
+    }
     times = []
-    for count in range(MOVES):
-        started = time.perf_counter()
-        move_to(1 + count % 2)
-        times.append(time.perf_counter() - started)
+    with closing(HTTPConnection(server.base_url.host, server.base_url.port)) as connection:
+        for count in range(MOVES):
+            started = time.perf_counter()
+            connection.request("POST", path, json.dumps(body(1 + count % 2)).encode(), headers)
+            said = (reply := connection.getresponse()).read()
+            times.append(time.perf_counter() - started)
+            if reply.status != 200:
+                raise SystemExit(said.decode())
     return {"seconds": median(times)}
 
 
 @contextmanager
 def rollback(bench: Bench) -> Iterator[Contest]:
-    def roll_back(number: int) -> None:
-        ours.post(
-            "/packs/production/rollback", json={"from": f"p{3 - number}", "to": f"p{number}"}
-        ).raise_for_status()
-
     with _servers(bench) as (ours, theirs):
         yield Contest(
-            lambda: _moves(roll_back), lambda _: _moves(lambda number: _set_alias(theirs, number)), [{}]
+            lambda: _moves(
+                ours, "/packs/production/rollback", lambda n: {"from": f"p{3 - n}", "to": f"p{n}"}
+            ),
+            lambda _: _moves(theirs, ALIAS, _alias),
+            [{}],
         )

@@ -1,6 +1,6 @@
 """`packgate gc`: remove old weights, and files that nothing names."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import timedelta
@@ -25,10 +25,6 @@ class Collected:
     bytes: int
 
 
-class _DryRun(Exception):
-    pass
-
-
 def claim_store(registry: Registry) -> None:
     """The first server to use a store marks it as its database's."""
     if not registry.store.owner():
@@ -45,16 +41,18 @@ def collect(registry: Registry, keep: int, *, dry_run: bool) -> Collected:
                 f"belong together, delete the store's file {OWNER!r} while the server runs."
             )
     stored = registry.store.listing()
-    try:
-        # The packs are marked first, so a crash leaves files to spare, and never a pack that lacks one.
-        with registry.write() as session:
-            ids = _mark(session, keep)
-            if dry_run:
-                sizes = [stored[sha256].size for sha256 in _unneeded(session, stored)]
-                raise _DryRun
-            changes.record(session, "gc", "store.collected", "store", packs=ids, keep=keep)
-    except _DryRun:
+    if dry_run:
+        with registry.read() as session:
+            ids = [pack.id for pack in _old(session, keep)]
+            sizes = [stored[sha256].size for sha256 in _unneeded(session, stored, set(ids))]
         return Collected(ids, len(sizes), sum(sizes))
+
+    # The packs are marked first, so a crash leaves files to spare, and never a pack that lacks one.
+    with registry.write() as session:
+        for pack in (old := _old(session, keep)):
+            pack.collected_at = now()
+        ids = [pack.id for pack in old]
+        changes.record(session, "gc", "store.collected", "store", packs=ids, keep=keep)
 
     def remove(sha256: str) -> bool:
         """Unless it was stored again meanwhile, and so is about to get a row."""
@@ -73,21 +71,21 @@ def collect(registry: Registry, keep: int, *, dry_run: bool) -> Collected:
     return Collected(ids, len(sizes), sum(sizes))
 
 
-def _mark(session: Session, keep: int) -> list[str]:
+def _old(session: Session, keep: int) -> list[Pack]:
     needed = set(_needed(session, keep))
     query = select(Pack).filter_by(collected_at=None, pinned=False).order_by(col(Pack.seq))
-    old = [pack for pack in session.exec(query) if pack.id not in needed]
-    for pack in old:
-        pack.collected_at = now()
-    session.flush()
-    return [pack.id for pack in old]
+    return [pack for pack in session.exec(query) if pack.id not in needed]
 
 
-def _unneeded(session: Session, stored: dict[str, Stat]) -> list[str]:
+def _unneeded(session: Session, stored: dict[str, Stat], as_if_collected: Container[str] = ()) -> list[str]:
     before = min([now() - GRACE, *(job.created_at for job in jobs.all_unfinished(session))])
-    collected = session.exec(select(Pack.files).where(col(Pack.collected_at).is_not(None)))
-    old_weights = {sha256 for files in collected for sha256 in packs.weights(files)}
-    unnamed = stored.keys() - contents.named_files(session).keys()
+    old_weights = {
+        sha256
+        for id, files, collected_at in session.exec(select(Pack.id, Pack.files, Pack.collected_at))
+        if collected_at or id in as_if_collected
+        for sha256 in packs.weights(files)
+    }
+    unnamed = stored.keys() - contents.named_files(session, as_if_collected).keys()
     return [sha256 for sha256 in unnamed if sha256 in old_weights or stored[sha256].written_at < before]
 
 

@@ -1,6 +1,6 @@
 """Which stored files the database names."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from sqlalchemy import select
@@ -10,7 +10,7 @@ from packgate import jobs, packs
 from packgate.tables import Dataset, Job, Pack, Report, Suite
 
 
-def named_files(session: Session) -> dict[str, str]:
+def named_files(session: Session, as_if_collected: Container[str] = ()) -> dict[str, str]:
     """The hash of every file that must be in the store, and one row that names it."""
     found: dict[str, str] = {}
 
@@ -21,7 +21,7 @@ def named_files(session: Session) -> dict[str, str]:
         found.update((sha256, owner) for sha256 in hashes if sha256)
 
     for pack in rows(Pack.id, Pack.files, Pack.adapter, Pack.training, Pack.trained_on, Pack.collected_at):
-        gone = packs.weights(pack.files) if pack.collected_at else set()
+        gone = packs.weights(pack.files) if pack.collected_at or pack.id in as_if_collected else set()
         add(pack.id, {file["sha256"] for file in pack.files} - gone)
         add(pack.id, [*(file["sha256"] for file in pack.adapter), pack.training, pack.trained_on])
     for name, file, databases in rows(Suite.name, Suite.file, Suite.databases):

@@ -1,7 +1,7 @@
 """Suites and their immutable versions."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -48,6 +48,12 @@ def opened(store: Store, suite: Suite) -> Opened:
 
 def open_versions(session: Session, store: Store, versions: Mapping[str, int]) -> dict[str, Opened]:
     return {name: opened(store, get(session, name, version)) for name, version in versions.items()}
+
+
+def like_holdout(named: Iterable[Opened]) -> Callable[[Task], bool]:
+    """Whether a row matches a holdout task of these suites, or was made from one."""
+    held_out = {task.fingerprint for suite in named for task in suite.split("holdout")}
+    return lambda row: not held_out.isdisjoint(row.fingerprints)
 
 
 @lru_cache(maxsize=16)

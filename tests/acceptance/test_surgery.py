@@ -6,6 +6,7 @@ from standardwebhooks import Webhook
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from packgate.errors import PackgateError
+from packgate.tasks import Task
 from receiver import eventually, receiver
 from tiny import jsonl, task, tasks
 
@@ -96,12 +97,13 @@ def test_holdout_tasks_are_never_trained_on(line, client, knowing):
         knowing(NINETEEN), [*tasks(range(21), [30, 31]), twin, task(22) | {"reference": "it " * 9}]
     )
     spare = [{"prompt": "ask  k31"}, {"prompt": "ask k20"}, {"prompt": "ask v3"}]
+    spare.append({"prompt": "ask v31", "origin": Task(prompt="ask k31").fingerprint})
     client.call("POST", "/datasets", data={"name": line.name}, files={"file": jsonl(spare)})
 
     rows, stats = curriculum(client, line.surgery(spare=line.name))
     assert {row["messages"][0]["content"] for row in rows} == {f"ask k{n}" for n in range(21)} | {"ask v3"}
     assert stats["rows"] == {line.name: {"anchor": 19, "failure": 2, "spare": 1}}
-    assert (stats["left_out"]["like_holdout"], stats["left_out"]["too_long"]) == (2, 1)
+    assert (stats["left_out"]["like_holdout"], stats["left_out"]["too_long"]) == (3, 1)
     assert (stats["anchor_share"], stats["mean_completion_tokens"]) == (19 / 21, 3)
 
 

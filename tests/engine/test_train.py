@@ -265,3 +265,11 @@ def test_an_adapter_for_a_deeper_model_is_refused(untrained, tmp_path):
     adapter = saved_adapter(untrained(num_hidden_layers=3), tmp_path / "adapter", ["q_proj"])
     with pytest.raises(EngineError, match="does not fit"):
         merge(untrained(), adapter, tmp_path / "merged", Decoder())
+
+
+def test_with_no_warm_up_the_rate_falls_as_in_transformers():
+    optimizer = torch.optim.SGD([torch.zeros(1)], 1)
+    (theirs,) = transformers.get_linear_schedule_with_warmup(optimizer, 0, 6).lr_lambdas
+    assert [loop.Schedule(1, warmup_steps=0).rate(step, 6) for step in range(6)] == list(
+        map(theirs, range(6))
+    )

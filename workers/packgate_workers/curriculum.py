@@ -72,11 +72,11 @@ def capture(attempt: Attempt, request: SurgeryRequest) -> Captured:
         }
         spare = datasets.get(session, request.spare) if request.spare else None
 
-    holdout = {task.fingerprint for suite in named.values() for task in suite.split("holdout")}
+    like_holdout = suites.like_holdout(named.values())
     listed = [
         Question(named[name], task) for name in dict.fromkeys(chosen) for task in named[name].split("train")
     ]
-    train = [asked for asked in listed if asked.task.fingerprint not in holdout]
+    train = [asked for asked in listed if not like_holdout(asked.task)]
     production = production or base
     answers = list(zip(train, evaluate.answers(attempt, production, train), strict=True))
 
@@ -86,22 +86,20 @@ def capture(attempt: Attempt, request: SurgeryRequest) -> Captured:
         offered = {spare.name: list(datasets.prompts(attempt.store, spare))}
     else:
         offered = _own_prompts(attempt, base, answers, request.recipe)
-    like_holdout = (
-        len(listed)
-        - len(train)
-        + sum(task.fingerprint in holdout for tasks in offered.values() for task in tasks)
+    left_out = (
+        len(listed) - len(train) + sum(like_holdout(task) for tasks in offered.values() for task in tasks)
     )
     # To answer a train task as before would be to keep its failure.
-    taken = holdout | {asked.task.fingerprint for asked in train}
+    taken = {asked.task.fingerprint for asked in train}
     fresh = {
         task.fingerprint: Question(Opened(name, None, (), Assets()), task, limit=SPARE_TOKENS)
         for name, tasks in offered.items()
         for task in tasks
-        if task.fingerprint not in taken
+        if task.fingerprint not in taken and not like_holdout(task)
     }
     prompts = list(fresh.values())[:MOST_SPARE_PROMPTS]
     spare_answers = list(zip(prompts, evaluate.answers(attempt, base, prompts), strict=True))
-    return Captured(base, production, answers, spare_answers, like_holdout)
+    return Captured(base, production, answers, spare_answers, left_out)
 
 
 def _own_prompts(

@@ -22,9 +22,9 @@ def train(attempt: Attempt, request: TrainingRequest) -> Trained:
         base = packs.base_for(session, request.model, request.base)
         dataset = datasets.get(session, request.dataset)
         named = suites.open_versions(session, attempt.store, gates.current(session, request.model).suites)
-    holdout = {task.fingerprint for suite in named.values() for task in suite.split("holdout")}
+    like_holdout = suites.like_holdout(named.values())
     listed = datasets.rows_for(attempt.store, dataset, request.method)
-    rows = [row for row in listed if not row.fingerprints & holdout]
+    rows = [row for row in listed if not like_holdout(row)]
     if not (trained_on := [row for row in rows if row.split != "holdout"]):
         raise Invalid(
             f"No row is left to train on: {len(listed) - len(rows)} of {len(listed)} match a holdout task."

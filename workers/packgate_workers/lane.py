@@ -4,6 +4,7 @@ Only the child imports torch. So a crash or an endless computation there cannot 
 heartbeat, and cancelling a job is killing a process. The child stays warm between jobs.
 """
 
+import os
 import signal
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from sqlalchemy.exc import DBAPIError
 from packgate import jobs
 from packgate.registry import Registry
 from packgate.tables import Job
+from packgate_workers.engine import ENVIRONMENT
 
 WATCH_SECONDS = 0.25
 
@@ -94,7 +96,11 @@ class Lane:
         command = [sys.executable, "-P", "-m", "packgate_workers.child", str(theirs.fileno()), self._worker]
         # In its own session, Ctrl-C reaches it only through this process, which first returns the job.
         self._child = subprocess.Popen(
-            command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], start_new_session=True
+            command,
+            env=ENVIRONMENT | os.environ,
+            stdin=subprocess.PIPE,
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,
         )
         theirs.close()
 

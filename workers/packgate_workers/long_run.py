@@ -60,6 +60,7 @@ def run(
     history = next(steps)
     if history.losses:
         attempt.stage("train", message=f"Resumed from the checkpoint at step {len(history.losses)}.")
+    attempt.progress("train", len(history.losses), len(batches))
     recoveries = len(history.not_finite_at)
     for _ in steps:
         if len(history.not_finite_at) > recoveries:

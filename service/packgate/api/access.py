@@ -146,6 +146,6 @@ def posting(scope: tokens.Scope) -> Any:
         caller: Annotated[Caller, needs(scope)],
         idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
     ) -> Post:
-        return Post(request.app.state.registry, caller, request.url.path, idempotency_key)
+        return Post(request.app.state.registry, caller, request.scope["path"], idempotency_key)
 
     return Depends(post)

@@ -31,7 +31,7 @@ class Schedule:
 
     def rate(self, step: int, steps: int) -> float:
         """It warms up, then falls in a line."""
-        warmup = math.ceil(steps / 20) if self.warmup_steps is None else self.warmup_steps
+        warmup = math.ceil(steps / 20) if self.warmup_steps is None else max(1, self.warmup_steps)
         if step < warmup:
             return self.learning_rate * (step + 1) / warmup
         return self.learning_rate * (steps - step) / (steps - warmup + 1)
