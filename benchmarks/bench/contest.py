@@ -47,7 +47,9 @@ class Contest:
         """The first round tries each of the peer's settings, and the others use its best."""
         tried = [_shown("peer", self.peer(one) | {"settings": one}) for one in self.settings]
         peer, ours = [min(tried, key=lambda facts: facts["seconds"])], [_shown("packgate", self.ours())]
-        for _ in range(min(rounds, 2 if peer[0]["seconds"] > SLOW_SECONDS else rounds) - 1):
+        if peer[0]["seconds"] > SLOW_SECONDS:
+            rounds = min(rounds, 2)
+        for _ in range(rounds - 1):
             peer.append(_shown("peer", self.peer(peer[0]["settings"])))
             ours.append(_shown("packgate", self.ours()))
         ratios = [theirs["seconds"] / own["seconds"] for theirs, own in zip(peer, ours, strict=True)]

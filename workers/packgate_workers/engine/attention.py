@@ -49,14 +49,15 @@ class Cache:
 class _Block:
     """Sequences of like length, padded for one attention call."""
 
-    def __init__(self, positions_BQ: Tensor, keys: int) -> None:
-        self._positions_BQ, self._keys = positions_BQ, keys
+    def __init__(self, positions_BQ: Tensor) -> None:
+        self._positions_BQ = positions_BQ
         self._masks: dict[int | None, Tensor] = {}
 
     def attend(self, q_BHQD: Tensor, k_BHKD: Tensor, v_BHKD: Tensor, options: Any) -> Tensor:
         if (window := options.get("sliding_window")) not in self._masks:
-            distance = self._positions_BQ[:, None, :, None] - torch.arange(self._keys, device=q_BHQD.device)
-            hidden = (distance < 0) | (distance >= (window or self._keys))
+            keys = k_BHKD.shape[2]
+            distance = self._positions_BQ[:, None, :, None] - torch.arange(keys, device=q_BHQD.device)
+            hidden = (distance < 0) | (distance >= (window or keys))
             self._masks[window] = q_BHQD.new_zeros(hidden.shape).masked_fill(hidden, -torch.inf)
         mask, cap = self._masks[window], options.get("softcap")
         # Only the CPU's fused kernel takes both a mask and keys that several heads share.
@@ -113,10 +114,9 @@ class Packed:
         groups = list(_of_like_length(branches, LEAST_FILLED["cpu" if device == "cpu" else "gpu"]))
         self._queries = _Padding([[path[shared:] for path, shared in group] for group in groups], device)
         self._keys = _Padding([[path for path, _ in group] for group in groups], device)
-        self._blocks: list[_Block] = []
+        self._blocks = [_Block(self.positions[queries]) for queries in self._queries.places]
         unpad, offset = [0] * len(tokens), 0
-        for group, queries, keys in zip(groups, self._queries.places, self._keys.places, strict=True):
-            self._blocks.append(_Block(self.positions[queries], keys.shape[1]))
+        for group, queries in zip(groups, self._queries.places, strict=True):
             for path, shared in group:
                 unpad[path[shared] : path[-1] + 1] = range(offset, offset + len(path) - shared)
                 offset += queries.shape[1]
@@ -145,7 +145,7 @@ class Step:
         self.positions = torch.tensor(positions, device=device)
         self._cache, self._length = cache, max(positions) + 1
         self._slots = torch.arange(len(tokens), device=device)
-        self._block = _Block(self.positions[:, None], self._length)
+        self._block = _Block(self.positions[:, None])
 
     def attend(self, layer: torch.nn.Module, q: Tensor, k: Tensor, v: Tensor, options: Any) -> Tensor:
         stored = self._cache.write(layer, self._slots, self.positions, k, v)

@@ -108,9 +108,8 @@ class Model:
             yield group
 
     def _tokens_that_fit(self) -> int:
-        kept: int = (
-            70 * self.config.hidden_size * self.config.num_hidden_layers
-        )  # a token's, for the gradient
+        # The bytes that a token keeps for the gradient.
+        kept: int = 70 * self.config.hidden_size * self.config.num_hidden_layers
         if self.runtime.device == "cuda":
             return min(16384, self.runtime.free_bytes() // (3 * kept + 40 * int(self.config.vocab_size)))
         # More is no faster on a CPU. Going by its free memory, a job would round differently each time.
