@@ -24,7 +24,7 @@ test: install
 
 # The API and acceptance tests again, and a short fault run, on PostgreSQL, Redis and S3.
 test-cluster: install $(PARTS)/bin/weed
-	$(CLUSTER) --numprocesses 2 tests/cluster tests/acceptance tests/api -m "not embedded"
+	$(CLUSTER) --numprocesses 2 -m "not embedded"
 
 test-guide: install
 	$(BIN)/pytest --real --timeout 0 tests/acceptance/test_guide.py tests/acceptance/test_install.py
@@ -49,10 +49,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m packgate.api | diff openapi.yaml - || { echo "Run: make openapi"; exit 1; }
+	$(BIN)/python -m packgate.server.api | diff openapi.yaml - || { echo "Run: make openapi"; exit 1; }
 
 openapi: install
-	$(BIN)/python -m packgate.api > openapi.yaml
+	$(BIN)/python -m packgate.server.api > openapi.yaml
 
 # Without a build tag such as +cpu, so that each machine takes its own build of torch.
 constraints:

@@ -1267,7 +1267,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/packgate__views__Loop'
+                $ref: '#/components/schemas/packgate__schemas__responses__Loop'
         4XX:
           description: A problem
           content:
@@ -1295,7 +1295,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/packgate__views__Loop'
+                $ref: '#/components/schemas/packgate__schemas__responses__Loop'
         4XX:
           description: A problem
           content:
@@ -3365,7 +3365,7 @@ components:
       properties:
         items:
           items:
-            $ref: '#/components/schemas/packgate__views__Loop'
+            $ref: '#/components/schemas/packgate__schemas__responses__Loop'
           type: array
           title: Items
         next:
@@ -3939,7 +3939,7 @@ components:
           title: Checks
         loops:
           additionalProperties:
-            $ref: '#/components/schemas/packgate__roles__Loop'
+            $ref: '#/components/schemas/packgate__schemas__roles__Loop'
           type: object
           title: Loops
           description: Each loop as it ran, with its other roles pinned.
@@ -4774,7 +4774,28 @@ components:
       - device
       - jobs
       title: Worker
-    packgate__roles__Loop:
+    packgate__schemas__responses__Loop:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+        roles:
+          $ref: '#/components/schemas/packgate__schemas__roles__Loop'
+      type: object
+      required:
+      - created_at
+      - name
+      - version
+      - roles
+      title: Loop
+    packgate__schemas__roles__Loop:
       properties:
         planner:
           $ref: '#/components/schemas/Role'
@@ -4800,27 +4821,6 @@ components:
       - planner
       - critics
       - fixer
-      title: Loop
-    packgate__views__Loop:
-      properties:
-        created_at:
-          type: string
-          format: date-time
-          title: Created At
-        name:
-          type: string
-          title: Name
-        version:
-          type: integer
-          title: Version
-        roles:
-          $ref: '#/components/schemas/packgate__roles__Loop'
-      type: object
-      required:
-      - created_at
-      - name
-      - version
-      - roles
       title: Loop
   securitySchemes:
     HTTPBearer:

@@ -16,9 +16,9 @@ from typing import Any
 
 import psutil
 
-from packgate.connection import Connection
-from packgate.demo.story import DECODING, MODEL
-from packgate.local import local_server
+from packgate.cli.demo.story import DECODING, MODEL
+from packgate.client.connection import Connection
+from packgate.server.local import local_server
 
 RESULTS = Path(__file__).parent / "results" / "ladder"
 
@@ -96,7 +96,9 @@ def measure(
         stage = event["stage"] if event["status"] in ("queued", "running") else "end"
         if stage not in began:
             worker = [
-                one for one in server.children(recursive=True) if "packgate_workers.child" in command(one)
+                one
+                for one in server.children(recursive=True)
+                if "packgate_workers.process.child" in command(one)
             ]
             began[stage] = sum(sum(one.cpu_times()[:2]) for one in worker)
     job = succeeded(client, job)

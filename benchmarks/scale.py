@@ -22,17 +22,18 @@ from statistics import median
 
 from playwright.sync_api import sync_playwright
 
-from packgate import gates, packs, verdicts
-from packgate.checks import Rules
 from packgate.client import Client
-from packgate.connection import Connection
-from packgate.hashing import canonical
-from packgate.local import local_server
-from packgate.registry import Registry
-from packgate.results import Result
-from packgate.settings import Settings
-from packgate.tables import Report
-from packgate.tasks import Task
+from packgate.client.connection import Connection
+from packgate.core.hashing import canonical
+from packgate.core.settings import Settings
+from packgate.data.tasks import Task
+from packgate.gate import gates, verdicts
+from packgate.gate.cache import Result
+from packgate.packs import packs
+from packgate.schemas.checks import Rules
+from packgate.server.local import local_server
+from packgate.storage.registry import Registry
+from packgate.storage.tables import Report
 
 from .bench import rows
 

@@ -20,9 +20,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests import receiver, tiny
 from typer.main import get_command
 
-from packgate import app, cli
-from packgate.connection import Connection
-from packgate.local import environment, local_server
+from packgate import cli
+from packgate.client.connection import Connection
+from packgate.server import app
+from packgate.server.local import environment, local_server
 
 FEW_STEPS = "--set max_steps=60"
 UNTIMED = {"packgate demo", "packgate worker"}  # the demo needs the real model, and `serve` starts a worker

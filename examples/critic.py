@@ -24,12 +24,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from packgate import loops
-from packgate.connection import Connection
-from packgate.demo.story import MODEL, depot
-from packgate.graders.verdict import conclusion
-from packgate.local import local_server
-from packgate.tasks import Task
+from packgate.cli.demo.story import MODEL, depot
+from packgate.client.connection import Connection
+from packgate.critics import loops
+from packgate.data.graders.verdict import conclusion
+from packgate.data.tasks import Task
+from packgate.server.local import local_server
 
 # A question, its conditions, conditions with a mistake, and the column at fault.
 TEMPLATES = [

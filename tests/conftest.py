@@ -12,6 +12,8 @@ for name in [
 ]:
     del os.environ[name]
 
+pytest_plugins = ["in_process"]
+
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60
 )
@@ -27,6 +29,12 @@ def pytest_addoption(parser):
 
 def pytest_ignore_collect(collection_path, config):
     return (collection_path.name == "cluster" and not config.getoption("cluster")) or None
+
+
+def pytest_collection_modifyitems(config, items):
+    """On the cluster, only the tests that use an installation run again."""
+    if config.getoption("cluster"):
+        items[:] = [item for item in items if "parts" in item.fixturenames]
 
 
 @pytest.fixture(scope="session")

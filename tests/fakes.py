@@ -2,9 +2,9 @@
 
 from sqlmodel import select
 
-from packgate import gates
-from packgate.hashing import canonical, digest
-from packgate.tables import Pack, Report
+from packgate.core.hashing import canonical, digest
+from packgate.gate import gates
+from packgate.storage.tables import Pack, Report
 
 SUITE = b"prompt,reference,split\n1+1,2,train\n2+2,4,holdout"
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 import httpx
 import psutil
 
-from packgate.connection import Connection
-from packgate.local import environment, local_server
-from packgate.registry import Registry
-from packgate.server import kept_running
-from packgate.settings import Settings
+from packgate.client.connection import Connection
+from packgate.core.settings import Settings
+from packgate.server.local import environment, local_server
+from packgate.server.serve import kept_running
+from packgate.storage.registry import Registry
 from receiver import eventually
 
 PACKGATE = [sys.executable, "-m", "packgate"]

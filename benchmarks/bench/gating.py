@@ -7,14 +7,14 @@ from typing import Any
 
 from sqlmodel import delete
 
-from packgate import graders
-from packgate.connection import Connection
-from packgate.demo.story import DECODING
-from packgate.local import local_server
-from packgate.registry import Registry
-from packgate.settings import Settings
-from packgate.tables import CachedResult
-from packgate.tasks import FENCE, Assets, Task
+from packgate.cli.demo.story import DECODING
+from packgate.client.connection import Connection
+from packgate.core.settings import Settings
+from packgate.data import graders
+from packgate.data.tasks import FENCE, Assets, Task
+from packgate.server.local import local_server
+from packgate.storage.registry import Registry
+from packgate.storage.tables import CachedResult
 from packgate_workers.engine.model import runtime_for
 from packgate_workers.engine.tokens import Tokenizer
 

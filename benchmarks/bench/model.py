@@ -4,9 +4,9 @@ import io
 import json
 from pathlib import Path
 
-from packgate import taskfile
-from packgate.demo.story import MODEL
-from packgate.tasks import Assets, Task
+from packgate.cli.demo.story import MODEL
+from packgate.data import taskfile
+from packgate.data.tasks import Assets, Task
 from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.merge import normalise
 

@@ -2,10 +2,10 @@
 
 from sqlalchemy import insert
 
-from packgate import gates
-from packgate.hashing import canonical, digest
-from packgate.registry import Registry
-from packgate.tables import Gate, Job, Model, Pack, Release, Report, now
+from packgate.core.hashing import canonical, digest
+from packgate.gate import gates
+from packgate.storage.registry import Registry
+from packgate.storage.tables import Gate, Job, Model, Pack, Release, Report, now
 
 NAMES = (
     "config.json generation_config.json model.safetensors packgate.json tokenizer.json tokenizer_config.json"

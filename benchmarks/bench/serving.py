@@ -17,9 +17,9 @@ from statistics import median
 import httpx
 import psutil
 
-from packgate.local import local_server
-from packgate.registry import Registry
-from packgate.settings import Settings
+from packgate.core.settings import Settings
+from packgate.server.local import local_server
+from packgate.storage.registry import Registry
 
 from . import rows
 from .contest import Bench, Contest, Facts

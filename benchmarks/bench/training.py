@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from packgate.tasks import FENCE, Assets
+from packgate.data.tasks import FENCE, Assets
 from packgate_workers.engine.model import runtime_for
 from packgate_workers.engine.tokens import Tokenizer
 

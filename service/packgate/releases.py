@@ -4,9 +4,13 @@ from collections.abc import Iterator
 
 from sqlmodel import Session, col, select
 
-from packgate import changes, gates, jobs, packs, webhooks
-from packgate.errors import Conflict
-from packgate.tables import Job, Model, Pack, Release, Report
+from packgate.core.errors import Conflict
+from packgate.gate import gates
+from packgate.jobs import jobs
+from packgate.packs import packs
+from packgate.server import webhooks
+from packgate.storage import changes
+from packgate.storage.tables import Job, Model, Pack, Release, Report
 
 
 def promote(session: Session, pack: Pack, actor: str, reason: str | None = None) -> Release:

@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from packgate.cli import app
-from packgate.connection import Connection
-from packgate.errors import PackgateError
+from packgate.client.connection import Connection
+from packgate.core.errors import PackgateError
 from receiver import receiver
 from tiny import jsonl, tasks
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from packgate.errors import PackgateError
+from packgate.core.errors import PackgateError
 from receiver import chat_endpoint, eventually
 from tiny import tasks
 

@@ -2,8 +2,8 @@ import pytest
 import torch
 from sqlmodel import select
 
-from packgate.errors import PackgateError
-from packgate.tables import CachedResult
+from packgate.core.errors import PackgateError
+from packgate.storage.tables import CachedResult
 from tiny import task, tasks
 
 ANCHORS = {"type": "anchors"}

@@ -11,8 +11,8 @@ import torch
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
-from packgate.demo.story import MODEL
-from packgate.local import local_server
+from packgate.cli.demo.story import MODEL
+from packgate.server.local import local_server
 from tiny import jsonl, tasks
 
 ROOT = Path(__file__).parents[2]

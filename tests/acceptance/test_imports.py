@@ -7,7 +7,7 @@ import torch
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
-from packgate.errors import PackgateError
+from packgate.core.errors import PackgateError
 from tiny import tasks
 
 NINETEEN = range(19)

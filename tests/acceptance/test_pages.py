@@ -8,7 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from packgate.pages import jobs, lists, models, packs, reports
+from packgate.server.pages import jobs, lists, models, packs, reports
 from receiver import eventually, receiver
 from tiny import task, tasks
 

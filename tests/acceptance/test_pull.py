@@ -8,9 +8,9 @@ import httpx
 import pytest
 
 import fakes
-from packgate import mirror
-from packgate.errors import Invalid
-from packgate.local import environment
+from packgate.client import mirror
+from packgate.core.errors import Invalid
+from packgate.server.local import environment
 from parts import free_port
 from receiver import eventually
 from sites import PACKGATE

@@ -5,8 +5,8 @@ import pytest
 from standardwebhooks import Webhook
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from packgate.errors import PackgateError
-from packgate.tasks import Task
+from packgate.core.errors import PackgateError
+from packgate.data.tasks import Task
 from receiver import eventually, receiver
 from tiny import jsonl, task, tasks
 

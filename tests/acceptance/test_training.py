@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from packgate.errors import PackgateError
+from packgate.core.errors import PackgateError
 from receiver import chat_endpoint
 from tiny import task, tasks
 

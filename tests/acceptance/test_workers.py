@@ -7,7 +7,7 @@ import psutil
 import pytest
 from sqlmodel import SQLModel, select
 
-from packgate.local import environment
+from packgate.server.local import environment
 from receiver import eventually
 from sites import PACKGATE, site
 from tiny import tasks

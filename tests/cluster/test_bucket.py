@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from packgate.bucket import Bucket
-from packgate.store import Damaged
+from packgate.storage.bucket import Bucket
+from packgate.storage.store import Damaged
 
 
 @pytest.fixture

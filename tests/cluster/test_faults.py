@@ -17,10 +17,10 @@ import pytest
 from sqlmodel import select
 
 import tiny
-from packgate.local import environment
-from packgate.registry import Registry
-from packgate.settings import Settings
-from packgate.tables import Event, Job, Progress, Release
+from packgate.core.settings import Settings
+from packgate.server.local import environment
+from packgate.storage.registry import Registry
+from packgate.storage.tables import Event, Job, Progress, Release
 from parts import Process, free_port
 from receiver import eventually, receiver
 from sites import PACKGATE

@@ -8,10 +8,10 @@ import warnings
 
 from celery.signals import setup_logging, worker_shutting_down
 
-from packgate import broker
-from packgate.errors import run_command
-from packgate.registry import Registry
-from packgate_workers.supervisor import Supervisor
+from packgate.core.errors import run_command
+from packgate.jobs import broker
+from packgate.storage.registry import Registry
+from packgate_workers.process.supervisor import Supervisor
 
 
 def main() -> None:

@@ -10,10 +10,12 @@ from typing import Any
 
 from sqlmodel import Session
 
-from packgate import endpoints, jobs, packs
-from packgate.hashing import digest
-from packgate.registry import Registry
-from packgate.tables import CachedResult, Job, Pack
+from packgate.core.hashing import digest
+from packgate.critics import endpoints
+from packgate.jobs import jobs
+from packgate.packs import packs
+from packgate.storage.registry import Registry
+from packgate.storage.tables import CachedResult, Job, Pack
 from packgate_workers.engine.model import Model
 
 PROGRESS_SECONDS = 1

@@ -8,17 +8,17 @@ from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
 from safetensors import SafetensorError
 
-from packgate import bases, packs, sources
-from packgate.errors import Invalid
-from packgate.hashing import canonical, digest
-from packgate.requests import Decoding, ImportRequest, Upload
-from packgate.tables import Dataset, Pack
+from packgate.core.errors import Invalid
+from packgate.core.hashing import canonical, digest
+from packgate.packs import bases, packs, sources
+from packgate.schemas.requests import Decoding, ImportRequest, Upload
+from packgate.storage.tables import Dataset, Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine import EngineError
 from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.merge import merge, normalise
 from packgate_workers.engine.runtime import library_versions
-from packgate_workers.long_run import Trained
+from packgate_workers.training.long_run import Trained
 
 MANIFEST = "packgate.json"
 

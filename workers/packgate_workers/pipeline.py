@@ -4,14 +4,21 @@ from typing import Any
 
 from sqlmodel import Session, select
 
-from packgate import gates, jobs, packs, releases, verdicts, webhooks
-from packgate.errors import Conflict
-from packgate.requests import ImportRequest, SurgeryRequest, TrainingRequest
-from packgate.tables import Job, Pack, Release, Report
-from packgate_workers import curriculum, finetuning, gating, packing, rollouts, surgery
+from packgate import releases
+from packgate.core.errors import Conflict
+from packgate.gate import gates, verdicts
+from packgate.jobs import jobs
+from packgate.packs import packs
+from packgate.schemas.requests import ImportRequest, SurgeryRequest, TrainingRequest
+from packgate.server import webhooks
+from packgate.storage.tables import Job, Pack, Release, Report
+from packgate_workers import packing
 from packgate_workers.attempt import Attempt
-from packgate_workers.gating import Trial
-from packgate_workers.long_run import Trained
+from packgate_workers.evaluation import reporting, rollouts
+from packgate_workers.evaluation.reporting import Trial
+from packgate_workers.surgery import curriculum, surgery
+from packgate_workers.training import finetuning
+from packgate_workers.training.long_run import Trained
 
 
 def run(attempt: Attempt) -> None:
@@ -34,7 +41,7 @@ def run(attempt: Attempt) -> None:
     with attempt.read() as session:
         trial = _trial(session, job, pack)
     attempt.stage(trial.kind)
-    report = gating.report(attempt, trial)
+    report = reporting.report(attempt, trial)
 
     with attempt.write() as (session, job):
         report = trial.stored_report(session) or report

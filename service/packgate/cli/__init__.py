@@ -1,7 +1,7 @@
 """The `packgate` command."""
 
 from packgate.cli import admin, common, data, jobs, operate, packs
-from packgate.errors import run_command
+from packgate.core.errors import run_command
 
 app = common.group(
     "A gated model registry. Run serve, and then fix. A command that follows a job exits with 0 if its pack "

@@ -8,7 +8,7 @@ import typer
 
 from packgate.cli import common
 from packgate.cli.common import AsJson, Limit
-from packgate.errors import Invalid
+from packgate.core.errors import Invalid
 
 token, webhook = common.group("Make and revoke tokens."), common.group("Subscribe to events.")
 endpoint, loop = common.group("Register OpenAI-compatible servers."), common.group("Define critic loops.")

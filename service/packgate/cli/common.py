@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from packgate.errors import Invalid
+from packgate.core.errors import Invalid
 
 if TYPE_CHECKING:
     from packgate.client import Client
@@ -62,7 +62,7 @@ def fields(given: list[str] | None) -> dict[str, Any]:
 
 
 def json_object(path: Path) -> dict[str, Any]:
-    from packgate.sources import read_json
+    from packgate.packs.sources import read_json
 
     return read_json(path, str(path))
 

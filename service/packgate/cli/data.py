@@ -19,7 +19,7 @@ Rows = Annotated[Path, common.file("JSON Lines, JSON, CSV, TSV or Parquet, gzipp
 def beside_tasks(columns: list[str] | None, databases: Path | None, script: Path | None) -> dict[str, Any]:
     files = [databases] if databases else []
     if databases and databases.is_dir():
-        from packgate.graders.sql import SUFFIXES
+        from packgate.data.graders.sql import SUFFIXES
 
         files = sorted(path for path in databases.rglob("*") if path.suffix.lower() in SUFFIXES)
     return {"columns": common.pairs(columns), "databases": files, "script": script}
@@ -106,7 +106,7 @@ def grade(
     as_json: AsJson = False,
 ) -> None:
     """Grade ready outputs, with no server."""
-    from packgate import offline
+    from packgate.gate import offline
 
     found = offline.grade(suite, outputs, grader, **beside_tasks(columns, databases, script))
     if as_json:
@@ -126,7 +126,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare two sets of results as the gate does. The exit status is 0 only for SHIP."""
-    from packgate import offline
+    from packgate.gate import offline
 
     found = offline.compare(production, candidate, margin)
     summary = (

@@ -9,11 +9,11 @@ import typer
 from packgate.cli import common, data, outcome
 from packgate.cli.common import GRADERS, AsJson, Columns, Databases, Limit, ModelName, Script
 from packgate.cli.outcome import Detach, Junit, Markdown, conclude
-from packgate.errors import Conflict, Invalid, PackgateError
+from packgate.core.errors import Conflict, Invalid, PackgateError
 
 if TYPE_CHECKING:
     from packgate.client import Client
-    from packgate.views import Job, Model
+    from packgate.schemas.responses import Job, Model
 
 app, job = common.group(), common.group("List, follow and cancel jobs.")
 
@@ -258,8 +258,8 @@ def _import(
     promote: bool = True,
     upload: bool = True,
 ) -> "Job":
-    from packgate import sources
     from packgate.cli import screen
+    from packgate.packs import sources
 
     chosen = common.fields(decoding) | ({} if max_new_tokens is None else {"max_new_tokens": max_new_tokens})
     sent: Any = source

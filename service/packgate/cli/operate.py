@@ -9,18 +9,18 @@ import typer
 
 from packgate.cli import common
 from packgate.cli.common import AsJson, Limit
-from packgate.errors import NotFound
+from packgate.core.errors import NotFound
 
 if TYPE_CHECKING:
-    from packgate.registry import Registry
+    from packgate.storage.registry import Registry
 
 app = common.group()
 
 
 def _registry(*, served: bool = True) -> "Registry":
     """A mistyped setting opens a new, empty installation, in which all would be well."""
-    from packgate import tokens
-    from packgate.registry import Registry
+    from packgate.server.auth import tokens
+    from packgate.storage.registry import Registry
 
     with (registry := Registry.opened()).read() as session:
         if served and not tokens.any_made(session):
@@ -36,24 +36,24 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Run one worker beside the API.")] = True,
 ) -> None:
     """Migrate the database, then run the API and one worker."""
-    from packgate import server
+    from packgate.server import serve
 
-    server.serve(host, port, with_worker=worker)
+    serve.serve(host, port, with_worker=worker)
 
 
 @app.command()
 def worker() -> None:
     """Run one more worker."""
-    from packgate import server
+    from packgate.server import serve
 
-    command = server.worker_command()
+    command = serve.worker_command()
     os.execv(command[0], command)
 
 
 @app.command()
 def demo(seed: Annotated[int, typer.Option(min=0, help="The seed of both surgeries.")] = 0) -> None:
     """Reject, ship and roll back a small real model."""
-    from packgate.demo import story
+    from packgate.cli.demo import story
 
     story.tell(seed)
 
@@ -61,8 +61,8 @@ def demo(seed: Annotated[int, typer.Option(min=0, help="The seed of both surgeri
 @app.command()
 def admin_token() -> None:
     """Write a new admin token to PACKGATE_HOME. Earlier tokens work until they are revoked."""
-    from packgate import tokens
-    from packgate.connection import ADMIN_FILE
+    from packgate.client.connection import ADMIN_FILE
+    from packgate.server.auth import tokens
 
     registry = _registry(served=False)
     tokens.write_admin_file(registry, only_if_none=False)
@@ -72,9 +72,9 @@ def admin_token() -> None:
 @app.command()
 def verify(as_json: AsJson = False) -> None:
     """Check the database, and the hash of every stored file."""
-    from packgate import verifying
+    from packgate.maintenance import verify
 
-    found = verifying.problems(_registry())
+    found = verify.problems(_registry())
     print(json.dumps({"problems": found}) if as_json else "\n".join(found) or "All is well.")
     raise typer.Exit(1 if found else 0)
 
@@ -86,9 +86,9 @@ def gc(
     as_json: AsJson = False,
 ) -> None:
     """Remove old weights, and files that nothing names."""
-    from packgate import collecting
+    from packgate.maintenance import gc
 
-    found = collecting.collect(_registry(), keep, dry_run=dry_run)
+    found = gc.collect(_registry(), keep, dry_run=dry_run)
     if as_json:
         return print(json.dumps(vars(found)))
     print(f"{'Would remove' if dry_run else 'Removed'} {found.files} files, {found.bytes / 1e6:,.1f} MB.")
@@ -98,7 +98,7 @@ def gc(
 @app.command()
 def backup(folder: Annotated[Path, typer.Argument(file_okay=False)]) -> None:
     """Copy the database and the files to a folder, while it serves."""
-    from packgate import backups
+    from packgate.maintenance import backups
 
     backups.back_up(_registry(), folder)
 
@@ -106,7 +106,7 @@ def backup(folder: Annotated[Path, typer.Argument(file_okay=False)]) -> None:
 @app.command()
 def restore(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False)]) -> None:
     """Fill a new installation from a backup."""
-    from packgate import backups
+    from packgate.maintenance import backups
 
     backups.restore(_registry(served=False), folder)
 

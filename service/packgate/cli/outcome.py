@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from packgate.errors import PackgateError, in_commands
+from packgate.core.errors import PackgateError, in_commands
 
 if TYPE_CHECKING:
     from packgate.client import Client
-    from packgate.views import Job, Report
+    from packgate.schemas.responses import Job, Report
 
 Detach = Annotated[bool, typer.Option("--detach", help="Print the job, and do not follow it.")]
 Markdown = Annotated[
@@ -32,7 +32,7 @@ def finished(client: "Client", job: "Job") -> "Job":
 
 
 def export(report: "Report", markdown: Path | None, junit: Path | None) -> None:
-    from packgate import exports
+    from packgate.reports import exports
 
     for path, render in ((markdown, exports.markdown), (junit, exports.junit)):
         if path:

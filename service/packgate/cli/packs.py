@@ -11,7 +11,7 @@ import typer
 from packgate.cli import common, outcome
 from packgate.cli.common import AsJson, Limit, ModelName, Reason
 from packgate.cli.outcome import Junit, Markdown
-from packgate.errors import Conflict, Invalid, NotFound
+from packgate.core.errors import Conflict, Invalid, NotFound
 
 app, pack = common.group(), common.group("List, download and pin packs.")
 model = common.group("Set and show gates.")
@@ -87,9 +87,9 @@ def pull(
 ) -> None:
     """Keep a verified copy of production in FOLDER/current."""
     from packgate.cli import screen
-    from packgate.following import Follower
-    from packgate.mirror import Mirror
-    from packgate.views import Production
+    from packgate.client.mirror import Mirror
+    from packgate.client.pull import Follower
+    from packgate.schemas.responses import Production
 
     def switched(pack: Production) -> None:
         said = f"{folder / 'current'} is {pack.id}, release {pack.release}."
@@ -160,8 +160,8 @@ def download(
     ] = False,
 ) -> None:
     """Write any pack's files to an empty folder."""
-    from packgate import mirror
-    from packgate.store import Store
+    from packgate.client import mirror
+    from packgate.storage.store import Store
 
     found = (client := common.client()).pack(id)
     if not (files := found.adapter if adapter else found.files):

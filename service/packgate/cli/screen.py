@@ -9,8 +9,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from packgate import summaries
-from packgate.views import Report
+from packgate.reports import summaries
+from packgate.schemas.responses import Report
 
 console = Console(markup=False, highlight=False, emoji=False)
 aside = Console(markup=False, highlight=False, emoji=False, stderr=True)

@@ -1,9 +1,0 @@
-"""`python -m packgate.api` prints the API's description, which `openapi.yaml` holds."""
-
-import sys
-
-import yaml
-
-from packgate.app import create_app
-
-yaml.safe_dump(create_app().openapi(), sys.stdout, sort_keys=False, width=110)

@@ -1,0 +1,337 @@
+"""The Python client. A method takes the fields of its route, and a refusal raises `ApiError`."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import quote
+
+from packgate.client.connection import ApiError, Connection
+from packgate.packs import sources
+from packgate.schemas import responses
+from packgate.storage.store import sha256_of
+
+__all__ = ["ApiError", "Client"]
+
+WAIT_SECONDS = 30
+
+View = TypeVar("View", bound=responses.View)
+Json = dict[str, Any]
+
+
+def _at(*parts: str) -> str:
+    return "".join(f"/{quote(part, safe='')}" for part in parts)
+
+
+def _given(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+class Client:
+    """All that concerns one model is about `model`."""
+
+    def __init__(self, url: str | None = None, token: str | None = None, *, model: str = "default") -> None:
+        self.connection, self.name = Connection(url, token), model
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.http.close()
+
+    def _ask(self, view: type[View], method: str, path: str, body: Any = None, **options: Any) -> View:
+        return view.model_validate_json(self.connection.send(method, path, json=body, **options).content)
+
+    def _list(self, view: type[View], path: str, **filters: Any) -> Iterator[View]:
+        """Newest first, fetched a page at a time."""
+        page = self.connection.get(path, **filters)
+        yield from map(view.model_validate, page["items"])
+        while page["next"]:
+            page = self.connection.get(path, **filters, cursor=page["next"], limit=1000)
+            yield from map(view.model_validate, page["items"])
+
+    def _start(self, path: str, **fields: Any) -> responses.Job:
+        return self._ask(responses.Job, "POST", path, _given(**{"model": self.name} | fields))
+
+    def _upload(
+        self,
+        view: type[View],
+        path: str,
+        files: list[tuple[str, Path]],
+        columns: Mapping[str, str] | None,
+        **form: Any,
+    ) -> View:
+        form["columns"] = [f"{field}={column}" for field, column in (columns or {}).items()]
+        with ExitStack() as stack:
+            opened = [
+                (name, (Path(one).name, stack.enter_context(Path(one).open("rb")))) for name, one in files
+            ]
+            return self._ask(view, "POST", path, data=_given(**form), files=opened)
+
+    # Suites and datasets
+
+    def upload_suite(
+        self,
+        name: str,
+        file: Path,
+        grader: str | None = None,
+        *,
+        append: bool = False,
+        holdout: float | None = None,
+        tag: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        databases: Sequence[Path] = (),
+        script: Path | None = None,
+        judge: str | None = None,
+        rubric: str | None = None,
+    ) -> responses.Suite:
+        files = [
+            ("file", file),
+            *(("databases", one) for one in databases),
+            *([("script", script)] if script else []),
+        ]
+        form = {
+            "grader": grader,
+            "append": append,
+            "holdout": holdout,
+            "tag": tag,
+            "judge": judge,
+            "rubric": rubric,
+        }
+        return self._upload(responses.Suite, "/suites", files, columns, name=name, **form)
+
+    def suite(self, name: str, version: int | None = None) -> responses.Suite:
+        return self._ask(responses.Suite, "GET", _at("suites", name), params=_given(version=version))
+
+    def suites(self) -> Iterator[responses.Suite]:
+        return self._list(responses.Suite, "/suites")
+
+    def suite_tasks(self, name: str, version: int | None = None) -> Iterator[bytes]:
+        return self.connection.download(_at("suites", name, "tasks") + f"?version={version}" * bool(version))
+
+    def upload_dataset(
+        self, name: str, file: Path, *, columns: Mapping[str, str] | None = None
+    ) -> responses.Dataset:
+        return self._upload(responses.Dataset, "/datasets", [("file", file)], columns, name=name)
+
+    def dataset(self, name: str) -> responses.Dataset:
+        return self._ask(responses.Dataset, "GET", _at("datasets", name))
+
+    def datasets(self) -> Iterator[responses.Dataset]:
+        return self._list(responses.Dataset, "/datasets")
+
+    def dataset_rows(self, name: str) -> Iterator[bytes]:
+        return self.connection.download(_at("datasets", name, "rows"))
+
+    # Models, and the alias
+
+    def set_gate(self, *, suites: Sequence[str] | None = None, gate: Json | None = None) -> responses.Model:
+        return self._ask(responses.Model, "PUT", _at("models", self.name), _given(suites=suites, gate=gate))
+
+    def model(self) -> responses.Model:
+        return self._ask(responses.Model, "GET", _at("models", self.name))
+
+    def models(self) -> Iterator[responses.ModelSummary]:
+        return self._list(responses.ModelSummary, "/models")
+
+    def production(self) -> responses.Production:
+        return self._ask(responses.Production, "GET", "/packs/production", params={"model": self.name})
+
+    def watch(self) -> Iterator[responses.Production]:
+        """Production now, and after each move. It waits for a first release, and sits out any outage."""
+        known = '"none"'
+        for number in count():
+            try:
+                asked: Json = {
+                    "params": {"model": self.name, "wait": WAIT_SECONDS},
+                    "timeout": WAIT_SECONDS + 10,
+                }
+                reply = self.connection.send(
+                    "GET", "/packs/production", headers={"If-None-Match": known}, **asked
+                )
+            except ApiError as error:
+                if error.status != 404 and (error.status < 500 or not number):
+                    raise
+                time.sleep(0.2)
+                continue
+            if reply.status_code == 200:
+                known = reply.headers["etag"]
+                yield responses.Production.model_validate_json(reply.content)
+
+    def promote(self, pack: str, reason: str | None = None) -> responses.Release:
+        return self._ask(responses.Release, "POST", _at("packs", pack, "promote"), {"reason": reason})
+
+    def rollback(self, leave: str, *, to: str | None = None, reason: str | None = None) -> responses.Release:
+        body = {"model": self.name, "from": leave, "to": to, "reason": reason}
+        return self._ask(responses.Release, "POST", "/packs/production/rollback", body)
+
+    def releases(self) -> Iterator[responses.Release]:
+        return self._list(responses.Release, "/releases", model=self.name)
+
+    # Jobs
+
+    def import_pack(
+        self,
+        source: str | Json,
+        *,
+        base: str | None = None,
+        decoding: Json | None = None,
+        promote: bool = True,
+    ) -> responses.Job:
+        return self._start("/packs", source=source, base=base, decoding=decoding, promote=promote)
+
+    def upload_folder(self, folder: Path, sending: Callable[[Path], object] = lambda _: None) -> Json:
+        """A `source` for `import_pack`. It sends only a model's own files, of those the store lacks."""
+        paths = sources.files_in(folder := Path(folder).resolve())
+        hashes = {name: sha256_of(path) for name, path in paths.items()}
+        missing = self.connection.call("POST", "/files/missing", {"sha256": list(hashes.values())})["missing"]
+        for sha256, name in {sha256: name for name, sha256 in hashes.items() if sha256 in missing}.items():
+            sending(paths[name])
+            with paths[name].open("rb") as content:
+                self.connection.send("PUT", f"/files/{sha256}", content=content)
+        return {"name": str(folder), "files": hashes}
+
+    def surgery(
+        self,
+        *,
+        suites: Sequence[str] | None = None,
+        base: str | None = None,
+        spare: str | None = None,
+        recipe: Json | None = None,
+        promote: bool = True,
+    ) -> responses.Job:
+        return self._start(
+            "/surgeries", suites=suites, base=base, spare=spare, recipe=recipe, promote=promote
+        )
+
+    def train(
+        self,
+        dataset: str,
+        method: str = "sft",
+        *,
+        base: str | None = None,
+        recipe: Json | None = None,
+        min_gap: float | None = None,
+        promote: bool = True,
+    ) -> responses.Job:
+        fields = {"base": base, "recipe": recipe, "min_gap": min_gap, "promote": promote}
+        return self._start("/training-jobs", dataset=dataset, method=method, **fields)
+
+    def rollouts(self, loop: str, suite: str, **fields: Any) -> responses.Job:
+        return self._start("/rollouts", loop=loop, suite=suite, **fields)
+
+    def try_next(self, report: responses.Report) -> responses.Job:
+        if not report.next:
+            raise ApiError(409, f"A report with the verdict {report.verdict} suggests no job.")
+        return self._start(report.next["path"], **report.next["body"])
+
+    def gate(self, pack: str) -> responses.Job:
+        return self._ask(responses.Job, "POST", _at("packs", pack, "gate"))
+
+    def recheck(self) -> responses.Job:
+        return self._start("/packs/production/recheck")
+
+    def job(self, id: str) -> responses.Job:
+        return self._ask(responses.Job, "GET", _at("jobs", id))
+
+    def jobs(self, status: str | None = None) -> Iterator[responses.Job]:
+        return self._list(responses.Job, "/jobs", model=self.name, status=status)
+
+    def events(self, job: str) -> Iterator[Json]:
+        return self.connection.events(quote(job, safe=""))
+
+    def wait(self, job: str) -> responses.Job:
+        return responses.Job.model_validate(self.connection.wait(quote(job, safe="")))
+
+    def cancel(self, job: str) -> responses.Job:
+        return self._ask(responses.Job, "POST", _at("jobs", job, "cancel"))
+
+    # Packs and reports
+
+    def pack(self, id: str) -> responses.Pack:
+        return self.production() if id == "production" else self._ask(responses.Pack, "GET", _at("packs", id))
+
+    def packs(self) -> Iterator[responses.Pack]:
+        return self._list(responses.Pack, "/packs", model=self.name)
+
+    def pin(self, pack: str, pinned: bool = True) -> responses.Pack:
+        return self._ask(responses.Pack, "PUT" if pinned else "DELETE", _at("packs", pack, "pin"))
+
+    def file(self, pack: str, path: str, part: Literal["files", "adapter"] = "files") -> Iterator[bytes]:
+        return self.connection.download(_at("packs", pack, part, *path.split("/")))
+
+    def training(self, pack: str) -> Any:
+        return self.connection.get(_at("packs", pack, "training"))
+
+    def report(self, id: str) -> responses.Report:
+        return self._ask(responses.Report, "GET", _at("reports", id))
+
+    def newest_report(self, pack: str, kind: str = "gate") -> responses.Report:
+        pack = self.production().id if pack == "production" else pack
+        return self._ask(responses.Report, "GET", _at("packs", pack, "report"), params={"kind": kind})
+
+    def reports(self) -> Iterator[responses.ReportSummary]:
+        return self._list(responses.ReportSummary, "/reports", model=self.name)
+
+    # Endpoints and loops
+
+    def put_endpoint(self, name: str, url: str, model: str, **fields: Any) -> responses.Endpoint:
+        return self._ask(
+            responses.Endpoint, "PUT", _at("endpoints", name), _given(url=url, model=model, **fields)
+        )
+
+    def endpoints(self) -> Iterator[responses.Endpoint]:
+        return self._list(responses.Endpoint, "/endpoints")
+
+    def put_loop(self, name: str, roles: Json) -> responses.Loop:
+        return self._ask(responses.Loop, "PUT", _at("loops", name), roles)
+
+    def loop(self, name: str) -> responses.Loop:
+        return self._ask(responses.Loop, "GET", _at("loops", name))
+
+    def loops(self) -> Iterator[responses.Loop]:
+        return self._list(responses.Loop, "/loops")
+
+    # Running it
+
+    def create_token(self, name: str, scopes: Sequence[str]) -> responses.NewToken:
+        return self._ask(responses.NewToken, "POST", "/tokens", {"name": name, "scopes": scopes})
+
+    def tokens(self) -> Iterator[responses.Token]:
+        return self._list(responses.Token, "/tokens")
+
+    def revoke_token(self, id: str) -> None:
+        self.connection.send("DELETE", _at("tokens", id))
+
+    def create_webhook(self, url: str, events: Sequence[str] | None = None) -> responses.NewWebhook:
+        return self._ask(responses.NewWebhook, "POST", "/webhooks", _given(url=url, events=events))
+
+    def webhooks(self) -> Iterator[responses.Webhook]:
+        return self._list(responses.Webhook, "/webhooks")
+
+    def rotate_webhook(self, id: str, overlap_hours: float | None = None) -> responses.NewWebhook:
+        return self._ask(
+            responses.NewWebhook, "POST", _at("webhooks", id, "rotate"), _given(overlap_hours=overlap_hours)
+        )
+
+    def delete_webhook(self, id: str) -> None:
+        self.connection.send("DELETE", _at("webhooks", id))
+
+    def deliveries(self, webhook: str) -> Iterator[responses.Delivery]:
+        return self._list(responses.Delivery, _at("webhooks", webhook, "deliveries"))
+
+    def redeliver(self, webhook: str, event: str) -> responses.Delivery:
+        return self._ask(
+            responses.Delivery, "POST", _at("webhooks", webhook, "deliveries", event, "redeliver")
+        )
+
+    def sign_in_link(self) -> str:
+        return f"{self.connection.url}{self._ask(responses.SignInLink, 'POST', '/sign-in-links').path}"
+
+    def workers(self) -> Iterator[responses.Worker]:
+        return self._list(responses.Worker, "/workers")
+
+    def changes(self, subject: str | None = None) -> Iterator[responses.Change]:
+        return self._list(responses.Change, "/changes", subject=subject)

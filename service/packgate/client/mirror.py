@@ -1,0 +1,87 @@
+"""A verified local copy of production, under `current`, with the last few packs kept for a rollback."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from packgate.client import Client
+from packgate.core.errors import Conflict, Invalid
+from packgate.core.hashing import digest
+from packgate.schemas.responses import Pack
+from packgate.storage.store import Damaged, File, Store
+
+LOCK = ".packgate"
+
+
+def place(folder: Path, file: File) -> Path:
+    """The server's word for where a file goes is not taken on trust."""
+    if not (path := (folder / file["path"]).resolve()).is_relative_to(folder.resolve()):
+        raise Invalid(f"The pack has a file outside its folder: {file['path']!r}.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+class Mirror:
+    def __init__(self, client: Client, folder: Path, keep: int) -> None:
+        self._client, self._packs, self._keep = client, folder / "packs", keep
+        self._packs.mkdir(exist_ok=True)
+        self._store, self.current = Store(folder / "files"), folder / "current"
+        self._checked: dict[str, int] = {}  # when each file was last written, as of its check
+
+    @classmethod
+    @contextmanager
+    def opened(cls, client: Client, folder: Path, keep: int) -> Iterator["Mirror"]:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / LOCK).exists() and any(
+            (folder / own).exists() for own in ("packs", "files", "current")
+        ):
+            raise Conflict(
+                f"{folder} has a packs, files or current that pull did not make. Name another folder."
+            )
+        with (folder / LOCK).open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Conflict(f"Another packgate pull is using {folder}.") from None
+            yield cls(client, folder.resolve(), keep)
+
+    def fetch(self, pack: Pack) -> None:
+        """Only the files that are not here, or have changed."""
+        if digest(pack.files) != pack.digest:
+            raise Damaged(f"The files that the server lists for {pack.id} do not give its digest.")
+        for file in pack.files:
+            if not self._is_sound(sha256 := file["sha256"]):
+                self._store.put_chunks(self._client.file(pack.id, file["path"]), sha256)
+                self._checked[sha256] = self._store.path(sha256).stat().st_mtime_ns
+            stored, path = self._store.path(sha256), place(self._packs / pack.digest, file)
+            if not (path.exists() and path.samefile(stored)):
+                with tempfile.TemporaryDirectory(dir=self._store.root, prefix=".") as folder:
+                    os.link(stored, link := Path(folder, "link"))
+                    link.replace(path)
+
+    def switch(self, pack: Pack) -> None:
+        """One rename, so a reader finds the old pack or the new."""
+        (link := self.current.with_name(".next")).unlink(missing_ok=True)
+        link.symlink_to(Path("packs", pack.digest))
+        link.replace(self.current)
+        os.utime(self._packs / pack.digest)
+
+    def prune(self) -> None:
+        others = set(self._packs.iterdir()) - {self.current.resolve()}
+        for folder in sorted(others, key=lambda one: one.stat().st_mtime, reverse=True)[self._keep - 1 :]:
+            shutil.rmtree(folder)
+        for sha256 in self._store.listing():
+            if self._store.path(sha256).stat().st_nlink == 1:
+                self._store.remove(sha256)
+
+    def _is_sound(self, sha256: str) -> bool:
+        with suppress(FileNotFoundError, Damaged):
+            if self._checked.get(sha256) != (written := self._store.path(sha256).stat().st_mtime_ns):
+                self._store.checked_path(sha256)
+                self._checked[sha256] = written
+            return True
+        return False

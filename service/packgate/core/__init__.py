@@ -1,0 +1,1 @@
+"""What every other folder needs: errors, settings, logs and digests."""

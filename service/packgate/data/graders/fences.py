@@ -1,0 +1,60 @@
+"""Find the code in an answer: fenced, unfenced, with an unclosed fence, or among prose."""
+
+import re
+import textwrap
+
+from packgate.data.tasks import FENCE, Task
+
+_BLOCK = re.compile(r"```[ \t]*([\w+-]*)[ \t]*\n(.*?)(?:```|\Z)", re.S)
+
+
+def blocks(output: str, languages: set[str] | None) -> list[str]:
+    """Those in one of the languages or in none. With None, all."""
+    found = _BLOCK.findall(output.replace("\r\n", "\n"))
+    return [
+        textwrap.dedent(code)
+        for language, code in found
+        if languages is None or language.lower() in {"", *languages}
+    ]
+
+
+def unfenced(output: str) -> str | None:
+    """The text before any fence, unless that fence plainly opens the answer's code."""
+    head, _, rest = output.partition(FENCE)
+    return None if re.match(r"[ \t]*[\w+-]+[ \t]*\r?\n", rest) else head
+
+
+def python_candidates(task: Task, output: str) -> list[str]:
+    """Readings of the output, likeliest first. The sandbox runs the first that is Python."""
+    head = unfenced(output)
+    fenced = blocks(output, {"python", "python3", "py"})
+    # Blocks that only show how to call the answer are left out.
+    defining = [
+        code
+        for code in fenced
+        if re.search(r"^(async def|def|class) ", code, re.M)
+        or all(line.startswith(("import ", "from ")) for line in code.split("\n") if line)
+    ]
+    readings = ["\n".join(defining), *fenced]
+    if head is not None:
+        after_prose = re.search(
+            r"^(async def |def |class |import |from \S+ import |@\w).*", head, re.M | re.S
+        )
+        own = [head, after_prose[0] if after_prose else ""]
+        readings = own + readings if task.open_code is not None else readings + own
+    written = task.open_code if task.open_code is not None else ""
+    if not written and task.open_code is None and re.match(r"(def|class|import|from) ", task.start):
+        written = task.start
+    if not written:
+        return [text for text in readings if text.strip()]
+    indented = [textwrap.indent(code, "    ") for code in fenced]
+    return [
+        joined
+        for text in readings + indented
+        if text.strip()
+        for joined in (
+            written + text,
+            f"{written}\n{text}",
+            *[text] * text.lstrip().startswith(written.strip()),
+        )
+    ]

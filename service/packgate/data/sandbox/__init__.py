@@ -1,0 +1,68 @@
+"""Run untrusted code where it can reach nothing.
+
+Each thread keeps a small server process that holds no secret. The server forks once per run,
+and the child confines itself before it runs one of `programs`.
+"""
+
+import json
+import subprocess
+import sys
+import threading
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packgate.core.errors import NoSandbox
+
+CPU_SECONDS = 3
+
+_local = threading.local()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    reason: str | None  # why the program gave no value
+    detail: str
+    value: Any
+    cpu_seconds: float
+
+
+def run(
+    program: str, *, cpu_seconds: int = CPU_SECONDS, readable: Sequence[Path] = (), **args: Any
+) -> Outcome:
+    if sys.platform != "linux":
+        raise NoSandbox("Generated code runs only in a sandbox, and packgate's needs Linux 5.13 or later.")
+    if not hasattr(_local, "server") or _local.server.process.poll() is not None:
+        _local.server = _Server()
+    paths = [str(path) for path in readable]
+    reply = _local.server.ask({"program": program, "args": args, "cpu": cpu_seconds, "readable": paths})
+    if "unavailable" in reply:
+        raise NoSandbox(
+            f"Generated code runs only in a sandbox, and there is none here: {reply['unavailable']}"
+        )
+    return Outcome(**reply)
+
+
+class _Server:
+    def __init__(self) -> None:
+        environment = {
+            "PYTHONPATH": str(Path(__file__).parents[3]),
+            "PYTHONHASHSEED": "0",
+            "PYTHONUTF8": "1",
+            "OMP_NUM_THREADS": "1",
+        }
+        command = [sys.executable, "-BPs", "-Wignore", "-m", "packgate.data.sandbox.server"]
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+        )
+        weakref.finalize(self, self.process.__exit__, None, None, None)
+
+    def ask(self, request: dict[str, Any]) -> Any:
+        assert self.process.stdin and self.process.stdout
+        self.process.stdin.write(json.dumps(request).encode() + b"\n")
+        self.process.stdin.flush()
+        if not (line := self.process.stdout.readline()):
+            raise OSError("The sandbox's server ended.")
+        return json.loads(line)

@@ -1,0 +1,106 @@
+"""What can be known to be wrong with a job before it is queued."""
+
+from typing import Any
+
+from sqlmodel import Session
+
+from packgate.core.errors import Invalid, missing_is_invalid
+from packgate.critics import loops
+from packgate.data import datasets, suites
+from packgate.data.suites import Opened
+from packgate.gate import cache, gates
+from packgate.jobs import jobs
+from packgate.packs import bases, packs, sources
+from packgate.schemas.requests import ImportRequest, RolloutRequest, SurgeryRequest, TrainingRequest, Upload
+from packgate.storage.registry import Registry
+from packgate.storage.tables import Job, Pack
+
+MAX_CHUNKS = 1000
+
+
+def checked_import(registry: Registry, session: Session, request: ImportRequest) -> dict[str, Any]:
+    gates.current(session, request.model)
+    # What is left out of `decoding` is inherited, so it must stay left out.
+    checked = request.model_dump() | {"decoding": request.decoding.model_dump(exclude_unset=True)}
+    if isinstance(request.source, Upload):
+        sha256 = sources.uploaded_files(request.source, registry.store).get(sources.ADAPTER[0])
+        config = registry.store.path(sha256) if sha256 else None
+    elif sources.is_hub_id(request.source):
+        return checked
+    else:
+        config = sources.local_files(request.source, registry.settings.import_roots).get(sources.ADAPTER[0])
+    if config:
+        settings = sources.read_json(config, sources.ADAPTER[0])
+        return checked | {"base": bases.of_adapter(session, request.model, settings, request.base).id}
+    if request.base:
+        raise Invalid("base: only an adapter has one, and the source is a whole model.")
+    return checked
+
+
+def checked_surgery(registry: Registry, session: Session, request: SurgeryRequest) -> dict[str, Any]:
+    rules = gates.rules(session, request.model)
+    names = request.suites or rules.own_suites
+    production, _ = packs.production(session, request.model)
+    with missing_is_invalid():
+        base = packs.base_for(session, request.model, request.base)
+        named = [suites.opened(registry.store, suites.get(session, name)) for name in names]
+        spare = datasets.get(session, request.spare) if request.spare else None
+    if spare:
+        datasets.prompts(registry.store, spare)
+    # A job ahead of this one may change production, and another base has anchors to learn.
+    ahead = any(
+        job.model == request.model and job.kind in jobs.MAKING_A_PACK for job in jobs.all_unfinished(session)
+    )
+    if (production is None or base.id == production.id) and not ahead:
+        _require_something_to_fix(session, base, named)
+    return request.model_dump() | {"spare": spare.digest if spare else None}
+
+
+def checked_training(registry: Registry, session: Session, request: TrainingRequest) -> dict[str, Any]:
+    gates.current(session, request.model)
+    with missing_is_invalid():
+        packs.base_for(session, request.model, request.base)
+        dataset = datasets.get(session, request.dataset)
+    datasets.rows_for(registry.store, dataset, request.method)
+    if request.min_gap is not None and (gap := dataset.stats.get("gap", 0)) < request.min_gap:
+        raise Invalid(f"min_gap: the dataset's gap is {gap:.3f}, which is below {request.min_gap}.")
+    return request.model_dump() | {"dataset": dataset.digest}
+
+
+def submit_rollouts(session: Session, request: RolloutRequest, actor: str) -> Job:
+    """A job for each chunk, and one that merges them. All of them see the same suite, loop and packs."""
+    gates.current(session, request.model)
+    with missing_is_invalid():
+        suite, pack = suites.get(session, request.suite), packs.base_for(session, request.model, request.base)
+        loop = loops.pinned(session, loops.get(session, request.loop), request.model)
+    if not (starts := range(0, suite.tasks - suite.holdout, request.chunk_size)):
+        raise Invalid(f"suite: {suite.name!r} has no train task.")
+    if len(starts) > MAX_CHUNKS:
+        raise Invalid(f"chunk_size: it would make {len(starts)} chunks, and the limit is {MAX_CHUNKS}.")
+    pinned = {
+        "suite_version": suite.version,
+        "pack": pack.id,
+        "critic": loop.critic_of(request.model),
+        "loop": loop.model_dump(exclude_none=True),
+    }
+    job = jobs.submit(
+        session, "rollouts", request.model, {"asked": request.model_dump(), "pinned": pinned}, actor
+    )
+    for start in starts:
+        jobs.submit(session, "chunk", request.model, {"start": start}, actor, parent=job.id)
+    return job
+
+
+def _require_something_to_fix(session: Session, pack: Pack, named: list[Opened]) -> None:
+    train = {cache.question(suite, task): task for suite in named for task in suite.split("train")}
+    known = list(cache.cached(session, pack.digest, train))
+    passed = {key for key, _, result in known if result.passed} - {
+        key for key, _, result in known if not result.passed
+    }
+    open_tasks = [task for key, task in train.items() if key not in passed]
+    if not train:
+        raise Invalid("There is nothing to fix: the suites have no train task.")
+    if not open_tasks:
+        raise Invalid(f"There is nothing to fix: the pack passes all {len(train)} train tasks.")
+    if not any(task.reference for task in open_tasks):
+        raise Invalid(f"There is nothing to fix: none of the {len(open_tasks)} failures has a `reference`.")

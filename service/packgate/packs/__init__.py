@@ -1,0 +1,1 @@
+"""Stored packs: finding them, and where they may come from."""

@@ -1,0 +1,99 @@
+"""Finding packs and their reports."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, select
+
+from packgate.core.errors import Conflict, NotFound
+from packgate.schemas import responses
+from packgate.storage import changes
+from packgate.storage.store import File, Store
+from packgate.storage.tables import Pack, Release, Report
+
+_PRODUCTION = (
+    select(Pack, Release.number)
+    .join(Release, col(Release.pack) == Pack.id)
+    .where(Release.model == bindparam("model"))
+    .order_by(col(Release.number).desc())
+    .limit(1)
+)
+_FIRST_RELEASE = select(Release).filter_by(pack=bindparam("pack")).order_by(col(Release.seq)).limit(1)
+
+
+def get(session: Session, id: str) -> Pack:
+    if not (pack := Pack.find(session, id=id)):
+        raise NotFound(f"There is no pack {id!r}.")
+    return pack
+
+
+def production(session: Session, model: str) -> tuple[Pack, int] | tuple[None, int]:
+    """The pack that the alias names, and the number of its release."""
+    return session.exec(_PRODUCTION, params={"model": model}).first() or (None, 0)
+
+
+def base_for(session: Session, model: str, id: str | None) -> Pack:
+    """The pack with this id, or else the model's production."""
+    if not (pack := get(session, id) if id else production(session, model)[0]):
+        raise Conflict(f"The model {model!r} has no production yet. Import one with POST /packs.")
+    return with_weights(pack)
+
+
+def with_weights(pack: Pack) -> Pack:
+    if pack.collected_at:
+        raise Conflict(f"The weights of {pack.id} were removed by gc. Importing it again brings them back.")
+    return pack
+
+
+def file(pack: Pack, path: str, *, adapter: bool = False) -> File:
+    """The path is only looked up in the manifest, and never reaches the file system."""
+    if not (found := [file for file in (pack.adapter if adapter else pack.files) if file["path"] == path]):
+        raise NotFound(f"The pack has no file {path!r}.")
+    if not adapter and weights(found):
+        with_weights(pack)
+    return found[0]
+
+
+def weights(files: Iterable[File]) -> set[str]:
+    return {file["sha256"] for file in files if file["path"].endswith(".safetensors")}
+
+
+def pin(session: Session, id: str, pinned: bool, actor: str) -> Pack:
+    pack = with_weights(get(session, id)) if pinned else get(session, id)
+    if pack.pinned != pinned:
+        pack.pinned = pinned
+        changes.record(session, actor, "pack.pinned" if pinned else "pack.unpinned", id)
+    return pack
+
+
+def first_release(session: Session, pack: str) -> Release | None:
+    return session.exec(_FIRST_RELEASE, params={"pack": pack}).first()
+
+
+def trained_on(store: Store, pack: Pack | None) -> set[str]:
+    return set(json.loads(store.path(pack.trained_on).read_bytes())) if pack else set()
+
+
+def report_for(session: Session, pack: str, kind: str, gate_version: int, release: int) -> Report | None:
+    return Report.find(session, pack=pack, kind=kind, gate_version=gate_version, release=release)
+
+
+def newest_report(session: Session, pack: str, kind: str) -> Report | None:
+    return Report.find(session, pack=pack, kind=kind)
+
+
+def findings(store: Store, report: Report) -> dict[str, Any]:
+    found: dict[str, Any] = json.loads(store.path(report.file).read_bytes())
+    return found
+
+
+def get_report(session: Session, id: str) -> Report:
+    if not (report := Report.find(session, id=id)):
+        raise NotFound(f"There is no report {id!r}.")
+    return report
+
+
+def whole(store: Store, report: Report) -> responses.Report:
+    return responses.Report(**report.model_dump(), **findings(store, report))

@@ -1,0 +1,111 @@
+"""Where an import may read from, and which of the files there are ever opened."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from packgate.core.errors import Invalid
+from packgate.schemas.requests import Upload
+from packgate.storage.store import Store
+
+MAX_JSON_BYTES = 64 * 2**20
+ADAPTER = ("adapter_config.json", "adapter_model.safetensors")
+WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
+BESIDE_WEIGHTS = (
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.jinja",
+    "additional_chat_templates/tool_use.jinja",
+    "tokenizer.model",
+    "vocab.json",
+    "merges.txt",
+)
+
+
+def is_hub_id(source: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?", source, re.A)) and ".." not in source
+
+
+def local_files(source: str, roots: Sequence[Path]) -> dict[str, Path]:
+    """The files of a model or adapter folder, by name. No link may lead out of the roots."""
+
+    def inside(path: Path) -> Path:
+        if not any(path.resolve().is_relative_to(root.expanduser().resolve()) for root in roots):
+            raise Invalid(f"source: {path} is not under a folder that PACKGATE_IMPORT_ROOTS names.")
+        return path.resolve()
+
+    if not Path(source).is_absolute():
+        raise Invalid(f"source: {source!r} is neither a Hugging Face id nor an absolute path.")
+    return files_in(inside(Path(source)), inside)
+
+
+def files_in(folder: Path, inside: Callable[[Path], Path] = lambda path: path) -> dict[str, Path]:
+    source = str(folder)
+    if not folder.is_dir():
+        raise Invalid(f"source: there is no folder {source}.")
+    present = {path.name for path in folder.iterdir()}
+    names = wanted(source, present, read_json(inside(folder / INDEX)) if INDEX in present else None)
+    files = {name: inside(folder / name) for name in names if (folder / name).is_file()}
+    require(source, names, files)
+    return files
+
+
+def uploaded_files(upload: Upload, store: Store) -> dict[str, str]:
+    """The hashes of the files that are worth opening, by name."""
+    for name, sha256 in upload.files.items():
+        if not (stat := store.stat(sha256)):
+            raise Invalid(f"source: the store lacks {name}. Send it to PUT /files/{sha256}.")
+        if name in (INDEX, ADAPTER[0]) and stat.size > MAX_JSON_BYTES:
+            raise Invalid(f"source: {name} is larger than {MAX_JSON_BYTES // 2**20} MiB.")
+    index = read_json(store.path(upload.files[INDEX]), INDEX) if INDEX in upload.files else None
+    names = wanted(upload.name, upload.files, index)
+    require(upload.name, names, upload.files)
+    return {name: upload.files[name] for name in names if name in upload.files}
+
+
+def wanted(source: str, present: Collection[str], index: dict[str, Any] | None) -> list[str]:
+    """The names worth opening. Pickles and code are never among them."""
+    if WEIGHTS in present:
+        return [WEIGHTS, *BESIDE_WEIGHTS]
+    if index is not None:
+        places = index.get("weight_map")
+        shards = sorted({str(shard) for shard in places.values()}) if isinstance(places, dict) else []
+        if not shards or not all(re.fullmatch(r"\w[\w.-]*\.safetensors", shard) for shard in shards):
+            raise Invalid(f"source: {INDEX} must name safetensors files that lie beside it.")
+        return [INDEX, *shards, *BESIDE_WEIGHTS]
+    if ADAPTER[1] in present:
+        return list(ADAPTER)
+    if checkpoints := sorted(
+        (name for name in present if name.startswith("checkpoint-")), key=lambda name: (len(name), name)
+    ):
+        raise Invalid(f"source: {source} has only checkpoints. Name one, such as {source}/{checkpoints[-1]}.")
+    if any(name.endswith((".bin", ".bin.index.json", ".pt", ".pth", ".ckpt", ".pkl")) for name in present):
+        raise Invalid(
+            f"source: {source} has only pickled weights, which can run code. Save it as safetensors."
+        )
+    raise Invalid(f"source: {source} has no {WEIGHTS} and no {ADAPTER[1]}.")
+
+
+def require(source: str, names: Sequence[str], found: Collection[str]) -> None:
+    for name in names:
+        if name not in found and (name.endswith(".safetensors") or name in ("config.json", ADAPTER[0])):
+            raise Invalid(f"source: {source} lacks {name}.")
+
+
+def read_json(path: Path, name: str = "") -> dict[str, Any]:
+    name = name or path.name
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise Invalid(f"source: {name} is larger than {MAX_JSON_BYTES // 2**20} MiB.")
+    try:
+        value = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"{name} is not JSON: {error}") from error
+    if not isinstance(value, dict):
+        raise Invalid(f"{name} is not a JSON object.")
+    return value

@@ -1,0 +1,1 @@
+"""A report in words, as Markdown and as JUnit XML, with what to try next."""

@@ -1,0 +1,1 @@
+"""What users write, and what the API answers."""

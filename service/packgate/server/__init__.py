@@ -1,0 +1,1 @@
+"""The API process: its routes, its pages and its background duties."""

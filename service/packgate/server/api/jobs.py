@@ -1,0 +1,152 @@
+"""Routes that start, follow and cancel jobs."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Header, Response
+from sqlmodel import Session, col, select
+from sse_starlette import EventSourceResponse
+from starlette.concurrency import run_in_threadpool
+
+from packgate import releases
+from packgate.core.spec import Name, Spec
+from packgate.jobs import jobs, submissions
+from packgate.packs import packs
+from packgate.schemas import responses
+from packgate.schemas.requests import (
+    ImportRequest,
+    JobRequest,
+    RolloutRequest,
+    SurgeryRequest,
+    TrainingRequest,
+)
+from packgate.server.api.access import Here, Post, needs, posting
+from packgate.server.api.paging import Page, Paging
+from packgate.storage.registry import Registry
+from packgate.storage.tables import UNFINISHED, Job, Progress
+
+POLL_SECONDS = 0.1
+
+router = APIRouter(tags=["jobs"])
+Submit = Annotated[Post, posting("submit")]
+Request = TypeVar("Request", bound=JobRequest)
+
+
+@router.post("/packs", status_code=202)
+def import_pack(request: ImportRequest, post: Submit) -> responses.Job:
+    """Import a whole model or a PEFT adapter, and gate it."""
+    return _submit(post, "import", request, submissions.checked_import)
+
+
+@router.post("/surgeries", status_code=202)
+def start_surgery(post: Submit, request: SurgeryRequest | None = None) -> responses.Job:
+    """Train production on its failures while it keeps its anchors, and gate the result."""
+    return _submit(post, "surgery", request or SurgeryRequest(), submissions.checked_surgery)
+
+
+@router.post("/training-jobs", status_code=202)
+def start_training(request: TrainingRequest, post: Submit) -> responses.Job:
+    """Train on a dataset by SFT or ORPO, and gate the result."""
+    return _submit(post, "training", request, submissions.checked_training)
+
+
+@router.post("/rollouts", status_code=202)
+def start_rollouts(request: RolloutRequest, post: Submit) -> responses.Job:
+    """Sample a critic in its loop, and make a preference dataset of its critiques."""
+    return _queue(
+        post, request.model_dump(), lambda session: submissions.submit_rollouts(session, request, post.actor)
+    )
+
+
+def _submit(
+    post: Post,
+    kind: jobs.Kind,
+    request: Request,
+    check: Callable[[Registry, Session, Request], dict[str, Any]],
+) -> responses.Job:
+    sent = request.model_dump()
+    with post.registry.read() as session:
+        if earlier := post.replay(session, sent, responses.Job):
+            return earlier
+        jobs.require_room(session)
+        checked = check(post.registry, session, request)
+    return _queue(post, sent, lambda session: jobs.submit(session, kind, request.model, checked, post.actor))
+
+
+def _queue(post: Post, sent: Any, submit: Callable[[Session], Job]) -> responses.Job:
+    def act(session: Session) -> Job:
+        jobs.require_room(session)
+        return submit(session)
+
+    return post.once(sent, responses.Job, act)
+
+
+@router.post("/packs/{id}/gate", status_code=202)
+def gate_pack(id: str, post: Submit) -> responses.Job:
+    """Report on a stored pack under the current gate and release. This never promotes."""
+
+    def submit(session: Session) -> Job:
+        pack = packs.with_weights(packs.get(session, id))
+        return jobs.submit(session, "gate", pack.model, {}, post.actor, pack=id)
+
+    return _queue(post, None, submit)
+
+
+class RecheckRequest(Spec):
+    model: Name = "default"
+
+
+@router.post("/packs/production/recheck", status_code=202)
+def recheck_production(request: RecheckRequest, post: Submit) -> responses.Job:
+    """Generate production's anchors again, with no cache, and report any that it no longer passes."""
+    return _queue(post, request.model, lambda session: releases.recheck(session, request.model, post.actor))
+
+
+@router.get("/jobs", dependencies=[needs("read")])
+def list_jobs(paging: Paging, model: str | None = None, status: str | None = None) -> Page[responses.Job]:
+    return paging.of(Job, responses.Job, model=model, status=status)
+
+
+@router.get("/jobs/{id}", dependencies=[needs("read", "submit")])
+def get_job(registry: Here, id: str) -> responses.Job:
+    with registry.read() as session:
+        return responses.Job.model_validate(jobs.get(session, id))
+
+
+@router.post("/jobs/{id}/cancel")
+def cancel_job(id: str, post: Submit) -> responses.Job:
+    return post.once(None, responses.Job, lambda session: jobs.cancel(session, id))
+
+
+@router.get(
+    "/jobs/{id}/events",
+    dependencies=[needs("read", "submit")],
+    response_class=Response,
+    status_code=200,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+def follow_job(
+    registry: Here, id: str, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+) -> EventSourceResponse:
+    """Progress as server-sent events, which end when the job does."""
+
+    def since(seq: int) -> tuple[list[Progress], bool]:
+        with registry.read() as session:
+            unfinished = jobs.get(session, id).status in UNFINISHED
+            query = select(Progress).where(Progress.job == id, col(Progress.seq) > seq)
+            return list(session.exec(query.order_by(col(Progress.seq)))), unfinished
+
+    async def stream(rows: list[Progress], unfinished: bool) -> AsyncIterator[dict[str, str]]:
+        seq = last_event_id
+        while True:
+            for row in rows:
+                seq = row.seq or seq
+                yield {"id": str(seq), "data": json.dumps(row.data | {"at": row.created_at.isoformat()})}
+            if not unfinished:
+                return
+            await asyncio.sleep(POLL_SECONDS)
+            rows, unfinished = await run_in_threadpool(since, seq)
+
+    return EventSourceResponse(stream(*since(last_event_id)))

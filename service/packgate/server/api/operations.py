@@ -1,0 +1,54 @@
+"""Routes for those who run it: health, metrics, workers, and the record of changes."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from sqlmodel import select
+
+from packgate.jobs import workers
+from packgate.schemas import responses
+from packgate.server.api import metrics, problems
+from packgate.server.api.access import Here, needs
+from packgate.server.api.paging import Page, Paging
+from packgate.storage.tables import Change, Model
+
+router = APIRouter(tags=["operations"])
+_ANY_MODEL = select(Model.seq).limit(1)
+
+
+@router.get("/healthz")
+async def health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@router.get("/readyz", responses={503: {"model": problems.Problem}})
+async def readiness(request: Request, registry: Here) -> dict[str, str]:
+    """Ready while the database answers. Reading production and rolling back need no other part."""
+    await registry.glance(_ANY_MODEL)
+    return {"status": "ok"} | {part: "ok" if up else "down" for part, up in _parts(request).items()}
+
+
+def _parts(request: Request) -> dict[str, bool]:
+    return {part: request.app.state.working.get(part, False) for part in ("store", "broker")}
+
+
+@router.get("/metrics", dependencies=[needs("read")], response_class=PlainTextResponse)
+def get_metrics(request: Request, registry: Here) -> Response:
+    with registry.read() as session:
+        return Response(metrics.exposition(session, _parts(request)), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/workers", dependencies=[needs("read")])
+def list_workers(registry: Here) -> Page[responses.Worker]:
+    """Those that are alive."""
+    with registry.read() as session:
+        found = [
+            responses.Worker(**worker.model_dump(), jobs=jobs) for worker, jobs in workers.alive(session)
+        ]
+    return Page(items=found, next=None)
+
+
+@router.get("/changes", dependencies=[needs("admin")])
+def list_changes(paging: Paging, subject: str | None = None) -> Page[responses.Change]:
+    """Who changed a gate, the alias, a token, a webhook, an endpoint or a pin, and when gc ran."""
+    return paging.of(Change, responses.Change, subject=subject)

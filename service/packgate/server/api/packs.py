@@ -1,0 +1,132 @@
+"""Routes for packs, their reports and files, and the production alias."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Response
+from pydantic import Field
+from sqlmodel import Session
+
+from packgate import releases
+from packgate.core.errors import NotFound
+from packgate.core.spec import Name, Spec
+from packgate.packs import packs
+from packgate.schemas import responses
+from packgate.server.api.access import Here, Post, needs, posting
+from packgate.server.api.downloads import Download, documented
+from packgate.server.api.paging import Page, Paging
+from packgate.server.auth.tokens import Caller
+from packgate.storage.tables import Pack, Release, Report
+
+router = APIRouter(tags=["packs and releases"])
+ByHand = Annotated[Post, posting("release")]
+
+
+class PromoteRequest(Spec):
+    reason: str | None = Field(None, max_length=2000)
+
+
+class RollbackRequest(PromoteRequest):
+    model: Name = "default"
+    leave: str = Field(alias="from", max_length=200)
+    """The pack that is production now, so that a double click cannot go back twice."""
+    to: str | None = Field(None, max_length=200)
+
+
+@router.post("/packs/production/rollback", response_model=responses.Release)
+def roll_back(request: RollbackRequest, post: ByHand) -> Response:
+    def act(session: Session) -> Release:
+        return releases.roll_back(
+            session, request.model, request.leave, request.to, post.actor, request.reason
+        )
+
+    # Given the view itself, FastAPI would go to a second thread to validate it again.
+    release = post.once(request.model_dump(), responses.Release, act)
+    return Response(release.model_dump_json(), media_type="application/json")
+
+
+@router.post("/packs/{id}/promote")
+def promote(id: str, post: ByHand, request: PromoteRequest | None = None) -> responses.Release:
+    """Needs a passing report for the current gate version and release."""
+    reason = request.reason if request else None
+
+    def act(session: Session) -> Release:
+        return releases.promote(session, packs.get(session, id), post.actor, reason)
+
+    return post.once(reason, responses.Release, act)
+
+
+@router.get("/releases", dependencies=[needs("read")])
+def list_releases(paging: Paging, model: str = "default") -> Page[responses.Release]:
+    return paging.of(Release, responses.Release, model=model)
+
+
+@router.get("/packs", dependencies=[needs("read")])
+def list_packs(paging: Paging, model: str | None = None) -> Page[responses.Pack]:
+    return paging.of(Pack, responses.Pack, model=model)
+
+
+@router.get("/packs/{id}", dependencies=[needs("read")])
+def get_pack(registry: Here, id: str) -> responses.Pack:
+    with registry.read() as session:
+        return responses.Pack.model_validate(packs.get(session, id))
+
+
+@router.get("/packs/{id}/report", dependencies=[needs("read")])
+def get_newest_report(
+    registry: Here, id: str, kind: Literal["gate", "audit", "recheck"] = "gate"
+) -> responses.Report:
+    with registry.read() as session:
+        report = packs.newest_report(session, packs.get(session, id).id, kind)
+    if not report:
+        raise NotFound(f"The pack {id} has no {kind} report yet.")
+    return packs.whole(registry.store, report)
+
+
+@router.get("/packs/{id}/training", dependencies=[needs("read")], **documented("application/json"))
+def get_training_record(registry: Here, download: Download, id: str) -> Response:
+    """The loss at each step, the steps reached and planned, and where the loss was not finite."""
+    with registry.read() as session:
+        if not (record := packs.get(session, id).training):
+            raise NotFound(f"The pack {id} was imported, and not trained here.")
+    return download.of(record, "application/json")
+
+
+@router.get("/reports", dependencies=[needs("read")])
+def list_reports(
+    paging: Paging, model: str | None = None, pack: str | None = None
+) -> Page[responses.ReportSummary]:
+    return paging.of(Report, responses.ReportSummary, model=model, pack=pack)
+
+
+@router.get("/reports/{id}", dependencies=[needs("read")])
+def get_report(registry: Here, id: str) -> responses.Report:
+    with registry.read() as session:
+        report = packs.get_report(session, id)
+    return packs.whole(registry.store, report)
+
+
+@router.get("/packs/{id}/files/{path:path}", dependencies=[needs("read")], **documented())
+def download_pack_file(registry: Here, download: Download, id: str, path: str) -> Response:
+    with registry.read() as session:
+        pack = packs.get(session, id)
+    return download.of(packs.file(pack, path)["sha256"])
+
+
+@router.get("/packs/{id}/adapter/{path:path}", dependencies=[needs("read")], **documented())
+def download_adapter_file(registry: Here, download: Download, id: str, path: str) -> Response:
+    with registry.read() as session:
+        pack = packs.get(session, id)
+    return download.of(packs.file(pack, path, adapter=True)["sha256"])
+
+
+@router.put("/packs/{id}/pin")
+def pin_pack(registry: Here, id: str, caller: Annotated[Caller, needs("release")]) -> responses.Pack:
+    """`packgate gc` keeps a pinned pack's weights."""
+    with registry.write() as session:
+        return responses.Pack.model_validate(packs.pin(session, id, True, caller.name))
+
+
+@router.delete("/packs/{id}/pin")
+def unpin_pack(registry: Here, id: str, caller: Annotated[Caller, needs("release")]) -> responses.Pack:
+    with registry.write() as session:
+        return responses.Pack.model_validate(packs.pin(session, id, False, caller.name))

@@ -1,0 +1,30 @@
+"""Every router of the API."""
+
+from packgate.server.api import (
+    files,
+    hub,
+    jobs,
+    loops,
+    models,
+    operations,
+    packs,
+    production,
+    suites,
+    tokens,
+    webhooks,
+)
+
+# They are tried in this order, so reading and moving production come first.
+ROUTERS = [
+    production.router,
+    packs.router,
+    operations.router,
+    suites.router,
+    models.router,
+    loops.router,
+    files.router,
+    jobs.router,
+    webhooks.router,
+    tokens.router,
+    hub.router,
+]

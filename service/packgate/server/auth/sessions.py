@@ -1,0 +1,49 @@
+"""A browser's stand-in for a token: a cookie, and a link that is exchanged for one, once."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, delete
+
+from packgate.core.errors import Unauthenticated
+from packgate.server.auth import tokens
+from packgate.server.auth.tokens import Caller
+from packgate.storage.registry import Registry
+from packgate.storage.tables import Token, Visit, now
+
+COOKIE = "packgate"
+COOKIE_LASTS = timedelta(days=7)
+LINK_LASTS = timedelta(minutes=15)
+
+_BY_COOKIE = tokens.LIVE.join(Visit, col(Visit.token) == Token.id).where(
+    Visit.sha256 == bindparam("sha256"), col(Visit.is_link).is_(False), Visit.expires_at > bindparam("now")
+)
+
+
+def begin(session: Session, token: str, *, is_link: bool = False) -> str:
+    session.exec(delete(Visit).where(col(Visit.expires_at) < now()))
+    secret, ends = secrets.token_urlsafe(32), now() + (LINK_LASTS if is_link else COOKIE_LASTS)
+    session.add(Visit(sha256=tokens.hashed(secret), token=token, is_link=is_link, expires_at=ends))
+    return secret
+
+
+def link(session: Session, token: str) -> str:
+    return f"/sign-in?code={begin(session, token, is_link=True)}"
+
+
+def exchange(session: Session, code: str) -> str:
+    found = session.get(Visit, tokens.hashed(code))
+    if not found or not found.is_link or found.expires_at < now():
+        raise Unauthenticated("This link has been used, or is too old. packgate sign-in prints a new one.")
+    session.delete(found)
+    return begin(session, found.token)
+
+
+def end(session: Session, cookie: str) -> None:
+    session.exec(delete(Visit).filter_by(sha256=tokens.hashed(cookie)))
+
+
+async def visitor(registry: Registry, cookie: str) -> Caller | None:
+    found = await registry.glance(_BY_COOKIE, sha256=tokens.hashed(cookie), now=now())
+    return Caller._make(found) if found else None

@@ -1,0 +1,1 @@
+"""A pack's graded answers, paired with production's, and the report on them."""

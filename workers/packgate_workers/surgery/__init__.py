@@ -1,0 +1,1 @@
+"""Training production on its failures while it keeps what it knows."""

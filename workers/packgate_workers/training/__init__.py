@@ -1,0 +1,1 @@
+"""Training an adapter on a dataset, and the loop that surgeries share."""

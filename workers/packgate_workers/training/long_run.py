@@ -1,0 +1,78 @@
+"""A job's training: the engine's loop, with the recipe's schedule, progress and a checkpoint."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from packgate.core.hashing import digest
+from packgate.jobs import jobs
+from packgate.schemas.recipes import Optimising
+from packgate.storage.tables import Dataset, Pack
+from packgate_workers.attempt import Attempt
+from packgate_workers.engine import loop
+from packgate_workers.engine.loop import History, Schedule
+from packgate_workers.engine.model import Model
+from packgate_workers.engine.train import Trainer
+
+Batch = TypeVar("Batch")
+
+
+@dataclass(frozen=True)
+class Trained:
+    """An adapter, and how it came to be."""
+
+    base: Pack
+    adapter: Path
+    recipe: Optimising
+    dataset: Dataset
+    fingerprints: set[str]
+    record: dict[str, Any]
+
+
+def trainer_for(model: Model, recipe: Optimising) -> Trainer:
+    return Trainer(model, rank=recipe.rank, alpha=recipe.alpha, layers=recipe.layers, seed=recipe.seed)
+
+
+def run(
+    attempt: Attempt,
+    trainer: Trainer,
+    batches: Sequence[Batch],
+    backward: Callable[[Batch], float],
+    recipe: Optimising,
+    inputs: Any,
+) -> History:
+    """`inputs` names all that the batches were made from: a checkpoint is for those only."""
+    assert recipe.learning_rate
+    seconds = 3600 * (recipe.time_limit_hours or math.inf)
+    schedule = Schedule(
+        recipe.learning_rate, recipe.warmup_steps, recipe.max_grad_norm, recipe.checkpoint_steps, seconds
+    )
+    attempt.store.fetch_checkpoint(attempt.job.id, checkpoint := attempt.kept / digest(inputs))
+
+    def share() -> None:
+        with attempt.read() as session:
+            jobs.held(session, attempt.job.id, attempt.job.attempt)
+        attempt.store.share_checkpoint(attempt.job.id, checkpoint)
+
+    steps = loop.run(trainer, batches, backward, schedule, checkpoint, on_checkpoint=share)
+    history = next(steps)
+    if history.losses:
+        attempt.stage("train", message=f"Resumed from the checkpoint at step {len(history.losses)}.")
+    attempt.progress("train", len(history.losses), len(batches))
+    recoveries = len(history.not_finite_at)
+    for _ in steps:
+        if len(history.not_finite_at) > recoveries:
+            recoveries += 1
+            attempt.stage(
+                "train",
+                message=f"The loss was not finite. Back to step {len(history.losses)}, at half the rate.",
+            )
+        else:
+            attempt.progress("train", len(history.losses), len(batches), loss=round(history.losses[-1], 4))
+    return history
+
+
+def record(history: History, **more: Any) -> dict[str, Any]:
+    return {"steps": len(history.losses), **asdict(history), **more}
