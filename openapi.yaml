@@ -1267,7 +1267,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/packgate__schemas__responses__Loop'
+                $ref: '#/components/schemas/packgate__schemas__responses__admin__Loop'
         4XX:
           description: A problem
           content:
@@ -1295,7 +1295,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/packgate__schemas__responses__Loop'
+                $ref: '#/components/schemas/packgate__schemas__responses__admin__Loop'
         4XX:
           description: A problem
           content:
@@ -2828,6 +2828,42 @@ components:
       - suite
       - type
       title: Floor
+    GateConfig:
+      properties:
+        accept:
+          type: string
+          enum:
+          - SHIP
+          - WEAK_PASS
+          title: Accept
+          description: The worst verdict that passes.
+          default: SHIP
+        approve:
+          type: boolean
+          title: Approve
+          description: Leave every passing pack for a person to promote.
+          default: false
+        checks:
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/Anchors'
+            - $ref: '#/components/schemas/Compare'
+            - $ref: '#/components/schemas/Floor'
+            discriminator:
+              propertyName: type
+              mapping:
+                anchors: '#/components/schemas/Anchors'
+                compare: '#/components/schemas/Compare'
+                floor: '#/components/schemas/Floor'
+          type: array
+          maxItems: 200
+          title: Checks
+      additionalProperties: false
+      type: object
+      required:
+      - checks
+      title: GateConfig
+      description: A gate.
     Hashes:
       properties:
         sha256:
@@ -3051,7 +3087,7 @@ components:
           type: integer
           title: Release
         gate:
-          $ref: '#/components/schemas/Rules'
+          $ref: '#/components/schemas/GateConfig'
         suites:
           additionalProperties:
             type: integer
@@ -3083,7 +3119,7 @@ components:
       properties:
         gate:
           anyOf:
-          - $ref: '#/components/schemas/Rules'
+          - $ref: '#/components/schemas/GateConfig'
           - type: 'null'
         suites:
           anyOf:
@@ -3365,7 +3401,7 @@ components:
       properties:
         items:
           items:
-            $ref: '#/components/schemas/packgate__schemas__responses__Loop'
+            $ref: '#/components/schemas/packgate__schemas__responses__admin__Loop'
           type: array
           title: Items
         next:
@@ -4194,42 +4230,6 @@ components:
       additionalProperties: false
       type: object
       title: RotateRequest
-    Rules:
-      properties:
-        accept:
-          type: string
-          enum:
-          - SHIP
-          - WEAK_PASS
-          title: Accept
-          description: The worst verdict that passes.
-          default: SHIP
-        approve:
-          type: boolean
-          title: Approve
-          description: Leave every passing pack for a person to promote.
-          default: false
-        checks:
-          items:
-            oneOf:
-            - $ref: '#/components/schemas/Anchors'
-            - $ref: '#/components/schemas/Compare'
-            - $ref: '#/components/schemas/Floor'
-            discriminator:
-              propertyName: type
-              mapping:
-                anchors: '#/components/schemas/Anchors'
-                compare: '#/components/schemas/Compare'
-                floor: '#/components/schemas/Floor'
-          type: array
-          maxItems: 200
-          title: Checks
-      additionalProperties: false
-      type: object
-      required:
-      - checks
-      title: Rules
-      description: A gate.
     SignInLink:
       properties:
         created_at:
@@ -4774,7 +4774,7 @@ components:
       - device
       - jobs
       title: Worker
-    packgate__schemas__responses__Loop:
+    packgate__schemas__responses__admin__Loop:
       properties:
         created_at:
           type: string

@@ -30,7 +30,7 @@ from packgate.data.tasks import Task
 from packgate.gate import gates, verdicts
 from packgate.gate.cache import Result
 from packgate.packs import packs
-from packgate.schemas.checks import Rules
+from packgate.schemas.checks import GateConfig
 from packgate.server.local import local_server
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Report
@@ -138,7 +138,7 @@ def _report(site: Site, tasks: list[Task]) -> None:
         checks = [
             verdicts.judge(check, [pair for pair in pairs if pair.task.split == split], first=False)
             for check, split in zip(
-                Rules.model_validate(gate.rules).checks, ("train", "holdout"), strict=True
+                GateConfig.model_validate(gate.rules).checks, ("train", "holdout"), strict=True
             )
         ]
         file = site.registry.store.put(canonical(rows.FINDINGS | {"checks": checks, "production": "p1"}))

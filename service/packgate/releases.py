@@ -8,8 +8,7 @@ from packgate.core.errors import Conflict
 from packgate.gate import gates
 from packgate.jobs import jobs
 from packgate.packs import packs
-from packgate.server import webhooks
-from packgate.storage import changes
+from packgate.storage import changes, outbox
 from packgate.storage.tables import Job, Model, Pack, Release, Report
 
 
@@ -120,7 +119,7 @@ def _move(
     session.add(release)
     data = release.model_dump(include={"model", "pack", "previous", "actor", "reason"})
     data |= {"release": release.number, "digest": digest}
-    webhooks.emit(session, event := "pack.promoted" if kind == "promote" else "pack.rolled_back", data)
+    outbox.emit(session, event := "pack.promoted" if kind == "promote" else "pack.rolled_back", data)
     changes.record(session, actor, event, model.name, pack=pack, release=release.number, reason=reason)
     return release
 

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import select
 
-from packgate.server import webhooks
+from packgate.storage import outbox
 from packgate.storage.tables import Event, Release, Report
 
 
@@ -51,7 +51,7 @@ def test_the_alias_does_not_move_without_its_event(api, registry, gated, release
     def crash(*_):
         raise RuntimeError
 
-    monkeypatch.setattr(webhooks, "emit", crash)
+    monkeypatch.setattr(outbox, "emit", crash)
     for move in (lambda: api.post("/packs/c/promote"), lambda: roll_back(api, "b")):
         with pytest.raises(RuntimeError):
             move()

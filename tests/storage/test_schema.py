@@ -38,7 +38,7 @@ def test_the_migrations_give_the_models_schema(registry, fresh, tmp_path):
 
 def test_rows_of_the_first_schema_open_in_the_last(tmp_path):
     registry = Registry(Settings(home=tmp_path))
-    with registry.database.turn() as connection:
+    with registry.database.transaction() as connection:
         command.upgrade(packgate_migrations.config(connection), "0001")
     with closing(sqlite3.connect(tmp_path / "packgate.sqlite")) as old:
         old.executescript(

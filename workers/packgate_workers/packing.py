@@ -11,7 +11,8 @@ from safetensors import SafetensorError
 from packgate.core.errors import Invalid
 from packgate.core.hashing import canonical, digest
 from packgate.packs import bases, packs, sources
-from packgate.schemas.requests import Decoding, ImportRequest, Upload
+from packgate.schemas.decoding import Decoding
+from packgate.schemas.requests import ImportRequest, Upload
 from packgate.storage.tables import Dataset, Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine import EngineError
@@ -97,7 +98,7 @@ def _stored(
     )
     with attempt.write() as (session, job):
         pack = Pack.find(session, model=pack.model, digest=pack.digest) or pack
-        # Checked in this turn, as gc may have been removing an older pack's equal weights.
+        # Checked in this transaction, as gc may have been removing an older pack's equal weights.
         if not all(map(attempt.store.stat, packs.weights(files))):
             raise FileNotFoundError("The pack's weights were removed as they were stored.")
         pack.collected_at = None

@@ -10,7 +10,7 @@ from packgate.gate import gates, verdicts
 from packgate.jobs import jobs
 from packgate.packs import packs
 from packgate.schemas.requests import ImportRequest, SurgeryRequest, TrainingRequest
-from packgate.server import webhooks
+from packgate.storage import outbox
 from packgate.storage.tables import Job, Pack, Release, Report
 from packgate_workers import packing
 from packgate_workers.attempt import Attempt
@@ -81,7 +81,7 @@ def _promote_or_reject(
     """Why the pack was not promoted, or None if it was."""
     if not report.passed:
         facts = report.model_dump(include={"model", "pack", "verdict", "release"})
-        webhooks.emit(session, "pack.rejected", facts | {"digest": trial.candidate.digest, "job": job.id})
+        outbox.emit(session, "pack.rejected", facts | {"digest": trial.candidate.digest, "job": job.id})
         return f"Its verdict is {report.verdict}, and the gate accepts {trial.rules.accept}."
     if job.release != (release := gates.get_model(session, job.model).release):
         return f"Production moved from release {job.release} to {release} while the job ran."

@@ -11,8 +11,9 @@ from pathlib import Path
 from packgate.client import Client
 from packgate.core.errors import Conflict, Invalid
 from packgate.core.hashing import digest
+from packgate.schemas.files import File
 from packgate.schemas.responses import Pack
-from packgate.storage.store import Damaged, File, Store
+from packgate.storage.store import Damaged, Store
 
 LOCK = ".packgate"
 

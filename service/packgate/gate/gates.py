@@ -9,7 +9,7 @@ from packgate.critics import loops
 from packgate.data import suites
 from packgate.data.suites import Opened
 from packgate.data.tasks import Task
-from packgate.schemas.checks import Anchors, Check, Compare, Floor, Rules, loop_of
+from packgate.schemas.checks import Anchors, Check, Compare, Floor, GateConfig, loop_of
 from packgate.schemas.roles import Loop
 from packgate.storage import changes
 from packgate.storage.store import Store
@@ -34,8 +34,8 @@ def version(session: Session, name: str, number: int) -> Gate:
     return session.exec(select(Gate).filter_by(model=name, version=number)).one()
 
 
-def rules(session: Session, name: str) -> Rules:
-    return Rules.model_validate(current(session, name).rules)
+def rules(session: Session, name: str) -> GateConfig:
+    return GateConfig.model_validate(current(session, name).rules)
 
 
 def naming(session: Session, *, suite: str | None = None, loop: str | None = None) -> list[Gate]:
@@ -45,16 +45,16 @@ def naming(session: Session, *, suite: str | None = None, loop: str | None = Non
     return [gate for gate in found if suite in gate.suites or loop in gate.loops]
 
 
-def default_rules(named: Sequence[Suite]) -> Rules:
+def default_rules(named: Sequence[Suite]) -> GateConfig:
     checks: list[Check] = []
     for suite in named:
         checks.append(Anchors(type="anchors", suite=suite.name))
         if suite.holdout:
             checks.append(Compare(type="compare", suite=suite.name, margin=-0.02))
-    return Rules(accept="WEAK_PASS", checks=checks)
+    return GateConfig(accept="WEAK_PASS", checks=checks)
 
 
-def with_recall_floors(given: Rules, named: dict[str, Suite]) -> Rules:
+def with_recall_floors(given: GateConfig, named: dict[str, Suite]) -> GateConfig:
     """A critic that always objects can score best. So its verdicts get a floor, if they have none."""
     floored = {
         (check.suite, check.loop) for check in given.checks if isinstance(check, Floor) and not check.k
@@ -91,17 +91,17 @@ def _why_unmeasurable(check: Compare | Floor, suite: Opened) -> str | None:
     return None
 
 
-def put(session: Session, store: Store, name: str, wanted: Rules | list[str], actor: str) -> Gate:
+def put(session: Session, store: Store, name: str, wanted: GateConfig | list[str], actor: str) -> Gate:
     """Set a model's gate: the given rules, or the default ones for the given suites."""
-    checks = wanted.checks if isinstance(wanted, Rules) else []
-    names = [check.suite for check in checks] if isinstance(wanted, Rules) else wanted
+    checks = wanted.checks if isinstance(wanted, GateConfig) else []
+    names = [check.suite for check in checks] if isinstance(wanted, GateConfig) else wanted
     with missing_is_invalid():
         named = {suite: suites.get(session, suite) for suite in names}
         looped = [loops.get(session, loop) for check in checks if (loop := loop_of(check))]
     for stored in looped:
         Loop.model_validate(stored.roles).critic_of(name)
     written = with_recall_floors(
-        wanted if isinstance(wanted, Rules) else default_rules(list(named.values())), named
+        wanted if isinstance(wanted, GateConfig) else default_rules(list(named.values())), named
     )
     for number, check in enumerate(written.checks):
         if not isinstance(check, Anchors) and (
@@ -116,7 +116,7 @@ def put(session: Session, store: Store, name: str, wanted: Rules | list[str], ac
         rules=written.model_dump(),
         suites={suite.name: suite.version for suite in named.values()},
         loops={stored.name: stored.version for stored in looped},
-        is_default=not isinstance(wanted, Rules),
+        is_default=not isinstance(wanted, GateConfig),
         actor=actor,
     )
     if model.gate_version:
@@ -136,5 +136,5 @@ def put(session: Session, store: Store, name: str, wanted: Rules | list[str], ac
 def renew(session: Session, store: Store, stale: list[Gate], actor: str) -> None:
     """After a change to a suite or loop that they name. A default gate gains or loses its `compare`."""
     for gate in stale:
-        wanted = list(gate.suites) if gate.is_default else Rules.model_validate(gate.rules)
+        wanted = list(gate.suites) if gate.is_default else GateConfig.model_validate(gate.rules)
         put(session, store, gate.model, wanted, actor)

@@ -10,7 +10,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from packgate.core.errors import Busy, Conflict, NotFound
 from packgate.gate import gates
-from packgate.server import webhooks
+from packgate.storage import outbox
 from packgate.storage.tables import UNFINISHED, Job, Progress, now
 
 MAX_FAULTS = 3
@@ -152,7 +152,7 @@ def finish(
         _tell_parent(session, job, get(session, job.parent))
         return
     release = gates.get_model(session, job.model).release
-    webhooks.emit(session, f"job.{status}", {"job": job.id, "release": release, **outcome})
+    outbox.emit(session, f"job.{status}", {"job": job.id, "release": release, **outcome})
     for chunk in children(session, job):
         if chunk.status in UNFINISHED:
             finish(session, chunk, "cancelled")

@@ -25,7 +25,7 @@ def back_up(registry: Registry, folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _temporary(folder) as copy:
         copy.migrate()
-        with registry.read() as source, copy.database.turn() as target:
+        with registry.read() as source, copy.database.transaction() as target:
             _copy_rows(source.connection(), target)
             named = contents.named_files(source)
         _copy_files(named, registry.store, Store(folder / "store"))
@@ -43,7 +43,7 @@ def restore(registry: Registry, folder: Path) -> None:
         copy.migrate()
         with copy.read() as source:
             _copy_files(contents.named_files(source), Store(folder / "store"), registry.store)
-            with registry.database.turn() as target:
+            with registry.database.transaction() as target:
                 _require_empty(target)
                 _copy_rows(source.connection(), target)
 

@@ -64,11 +64,11 @@ def collect(registry: Registry, keep: int, *, dry_run: bool) -> Collected:
         return unchanged
 
     sizes = []
-    # While this has the writers' turn, no row can come to name a file that is being removed.
+    # While this has the writers' lock, no row can come to name a file that is being removed.
     with registry.write() as session, ThreadPoolExecutor(16) as pool:
         unneeded = _unneeded(session, stored)
         for sha256, removed in zip(unneeded, pool.map(remove, unneeded), strict=True):
-            session.exec(select(1))  # a silent writer loses its turn
+            session.exec(select(1))  # a silent writer loses the lock
             sizes += [stored[sha256].size] * removed
     registry.store.remove_unfinished(now() - GRACE)
     return Collected(ids, len(sizes), sum(sizes))

@@ -9,8 +9,9 @@ from sqlmodel import Session, col, select
 
 from packgate.core.errors import Conflict, NotFound
 from packgate.schemas import responses
+from packgate.schemas.files import File
 from packgate.storage import changes
-from packgate.storage.store import File, Store
+from packgate.storage.store import Store
 from packgate.storage.tables import Pack, Release, Report
 
 _PRODUCTION = (

@@ -69,7 +69,7 @@ class Floor(MetricCheck):
 Check = Annotated[Anchors | Compare | Floor, Field(discriminator="type")]
 
 
-class Rules(Spec):
+class GateConfig(Spec):
     """A gate."""
 
     accept: Literal["SHIP", "WEAK_PASS"] = "SHIP"

@@ -5,16 +5,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from packgate.core.spec import Name, Spec
+from packgate.schemas.decoding import Decoding
 from packgate.schemas.recipes import Recipe, TrainingRecipe
 
 Place = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
-
-
-class Decoding(Spec):
-    max_new_tokens: int = Field(512, ge=1, le=32768)
-    stop: list[Annotated[str, Field(min_length=1, max_length=100)]] = Field([], max_length=16)
-    repetition_penalty: float = Field(1.0, ge=0.5, le=2)
 
 
 class JobRequest(Spec):

@@ -27,7 +27,7 @@ def create_app() -> FastAPI:
         responses=problems.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.add_middleware(access.Door)
+    app.add_middleware(access.AccessMiddleware)
     app.add_middleware(metrics.Timed)
     app.state.working = {}
     problems.install(app)

@@ -1,4 +1,4 @@
-"""Events go into an outbox with the change that they announce, and are delivered from there, signed."""
+"""Subscriptions, and the signed delivery of the outbox's events to them."""
 
 import base64
 import ipaddress
@@ -8,7 +8,7 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Literal
 
 import httpx
 import structlog
@@ -26,7 +26,6 @@ EventType = Literal[
 
 TIMEOUT_SECONDS = 10
 LONGEST_PAUSE_SECONDS = 3600
-_SUBSCRIPTIONS = select(Webhook.id, Webhook.events)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 log = structlog.get_logger(__name__)
@@ -67,13 +66,6 @@ def redeliver(session: Session, id: str, event: str) -> Delivery:
 
 def _secret() -> str:
     return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-
-
-def emit(session: Session, type: str, data: dict[str, Any]) -> None:
-    event = Event.append(session, type=type, data=data)
-    for webhook, events in session.connection().execute(_SUBSCRIPTIONS).all():
-        if type in events:
-            Delivery.append(session, webhook=webhook, event=event["id"])
 
 
 def is_allowed(host: str, address: str, allow: Sequence[str]) -> bool:

@@ -40,7 +40,7 @@ class Sqlite:
         weakref.finalize(self, connection.close)
         return connection
 
-    async def glance(self, query: Executable, **values: Any) -> Row[Any] | None:
+    async def first_row(self, query: Executable, **values: Any) -> Row[Any] | None:
         """An answer is kept until SQLite says that any process has written anything."""
         known_at, known = self._known
         version = self._watcher.execute("PRAGMA data_version").fetchall()
@@ -60,7 +60,7 @@ class Sqlite:
             yield connection
 
     @contextmanager
-    def turn(self) -> Iterator[Connection]:
+    def transaction(self) -> Iterator[Connection]:
         # SQLite before 3.51.3 can lose a commit that meets another connection's checkpoint.
         # A checkpoint is the last part of a commit, and this lock outlasts it.
         with self._lock.open("w") as lock:
@@ -83,7 +83,7 @@ class Sqlite:
 
 class Postgres:
     def __init__(self, url: str, *, idle_seconds: float, wait_seconds: float) -> None:
-        """A writer that is silent for `idle_seconds` loses its turn. A restart is awaited `wait_seconds`."""
+        """A writer that is silent for `idle_seconds` loses the lock. A restart is awaited `wait_seconds`."""
         given = make_url(url)
         timeouts = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10"}
         self.engine: Engine = create_engine(
@@ -96,7 +96,7 @@ class Postgres:
         )
         event.listen(self.engine, "do_connect", self._connect)
         self._idle_seconds, self._wait_seconds = idle_seconds, wait_seconds
-        self._own_turn = threading.Lock()  # so that waiting writers hold one connection between them
+        self._writer = threading.Lock()  # so that waiting writers hold one connection between them
 
     def _connect(self, dialect: Any, _: Any, arguments: Any, options: Any) -> Any:
         deadline = time.monotonic() + self._wait_seconds
@@ -108,7 +108,7 @@ class Postgres:
                     raise
                 time.sleep(0.25)
 
-    async def glance(self, query: Executable, **values: Any) -> Row[Any] | None:
+    async def first_row(self, query: Executable, **values: Any) -> Row[Any] | None:
         def run() -> Row[Any] | None:
             with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
                 return connection.execute(query, values).first()
@@ -122,11 +122,11 @@ class Postgres:
             yield connection
 
     @contextmanager
-    def turn(self) -> Iterator[Connection]:
+    def transaction(self) -> Iterator[Connection]:
         take = text(
             "SELECT set_config('idle_in_transaction_session_timeout', :idle, true), "
             "pg_advisory_xact_lock(:lock)"
         )
-        with self._own_turn, self.engine.begin() as connection:
+        with self._writer, self.engine.begin() as connection:
             connection.execute(take, {"idle": f"{self._idle_seconds:g}s", "lock": _WRITERS_LOCK})
             yield connection

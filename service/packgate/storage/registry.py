@@ -33,7 +33,7 @@ class Registry:
             self.database = Sqlite(settings.home / DATABASE_FILE)
         self.engine = self.database.engine
         # The first row of one query, for the paths that every request takes.
-        self.glance = self.database.glance
+        self.first_row = self.database.first_row
 
     @classmethod
     def opened(cls, *, for_worker: bool = False) -> Self:
@@ -54,7 +54,10 @@ class Registry:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, while no other writes."""
-        with self.database.turn() as connection, Session(connection, expire_on_commit=False) as session:
+        with (
+            self.database.transaction() as connection,
+            Session(connection, expire_on_commit=False) as session,
+        ):
             yield session
             session.flush()
         for listener in self.on_write:
@@ -66,7 +69,7 @@ class Registry:
         import packgate_migrations
 
         try:
-            with self.database.turn() as connection:
+            with self.database.transaction() as connection:
                 packgate_migrations.upgrade(connection)
         except CommandError as error:
             raise PackgateError(

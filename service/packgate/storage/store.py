@@ -12,16 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from typing_extensions import TypedDict
+from packgate.schemas.files import File
 
 CHUNK_BYTES = 2**20
 OWNER = "owner"
-
-
-class File(TypedDict):
-    path: str
-    size: int
-    sha256: str
 
 
 class Stat(NamedTuple):

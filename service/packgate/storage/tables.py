@@ -20,7 +20,7 @@ from sqlalchemy import (
 from sqlmodel import Field, Session, SQLModel, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from packgate.storage.store import File
+from packgate.schemas.files import File
 
 SQLModel.metadata.naming_convention = {
     "pk": "pk_%(table_name)s",
@@ -106,6 +106,8 @@ class Suite(Listed, table=True):
     script: str | None = None
     tasks: int
     holdout: int
+    # How its files are read, and how its tasks are answered.
+    options: dict[str, Any] = _json(default_factory=dict, sa_column_kwargs={"server_default": "{}"})
 
 
 class Dataset(Listed, table=True):
@@ -303,8 +305,10 @@ class Change(Listed, table=True):
     detail: dict[str, Any] = _json()
 
 
-class Visit(SQLModel, table=True):
+class BrowserSession(SQLModel, table=True):
     """A browser's cookie, or a link that can be exchanged for one, once."""
+
+    __tablename__ = "visit"
 
     sha256: str = Field(primary_key=True)
     token: str = Field(foreign_key="token.id")
@@ -317,6 +321,11 @@ class CachedResult(SQLModel, table=True):
     question: str = Field(primary_key=True)
     runtime: str = Field(primary_key=True)
     result: dict[str, Any] = _json()
+
+
+class CachedGrade(SQLModel, table=True):
+    key: str = Field(primary_key=True)  # of the grader, the task and the answer
+    grade: dict[str, Any] = _json()
 
 
 class Reply(SQLModel, table=True):

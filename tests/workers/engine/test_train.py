@@ -113,8 +113,8 @@ def test_a_nudge_leaves_alone_what_already_leads_and_fixes_what_does_not(knowing
     ours = trainer(knowing(range(19)))
     words = ours.model.tokenizer
     known, unknown = (words.prompt([{"role": "user", "content": f"ask k{n}"}]) for n in (0, 30))
-    right = Example(known.tokens, words.completion(known, " it v0", end=True), lead=0.5)
-    wrong = Example(unknown.tokens, words.completion(unknown, " it v30", end=True), lead=2)
+    right = Example(known.tokens, words.completion(known, " it v0", end=True), margin=0.5)
+    wrong = Example(unknown.tokens, words.completion(unknown, " it v30", end=True), margin=2)
     assert ours.backward([right]) == pytest.approx(0, abs=1e-4)
     assert ours.margins([wrong], Decoder())[0] < 0
     fit(ours, [[right, wrong]] * 40, 1e-2)
@@ -196,7 +196,7 @@ def test_a_run_that_is_cut_off_and_resumed_ends_with_the_same_weights(untrained,
     folder = untrained(num_hidden_layers=10)
 
     def weights(checkpoint, most_steps=None):
-        ours, examples = trainer(folder, "upper"), [Example(*row, lead=3) for row in ROWS]
+        ours, examples = trainer(folder, "upper"), [Example(*row, margin=3) for row in ROWS]
         ours.steer(examples, 4)
         ours.prepare(examples)
         batches = [[examples[step % 3], examples[step % 2]] for step in range(12)]

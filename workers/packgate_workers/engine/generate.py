@@ -38,7 +38,7 @@ class Completion:
     tokens: list[int] = field(default_factory=list)
     text: str = ""  # up to the stop string
     finish: Literal["end", "stop", "length"] | None = None
-    margin: float = math.inf  # the smallest lead of a token over the runner-up, in logits
+    margin: float = math.inf  # the smallest margin of a token over the runner-up, in logits
 
 
 class _Row:
@@ -58,10 +58,10 @@ class _Row:
         self._tokenizer = model.tokenizer
         self._tail = max((len(stop.encode()) for stop in request.stop), default=0) + 1
 
-    def push(self, token: int, lead: float) -> None:
+    def push(self, token: int, margin: float) -> None:
         out, stops = self.out, self.request.stop
         out.tokens.append(token)
-        out.margin = min(out.margin, lead)
+        out.margin = min(out.margin, margin)
         ended = token in self._tokenizer.ends
         tail = self._tokenizer.decode((self.prompt[-1:] + out.tokens)[-self._tail :]) if stops else ""
         if not (ended or len(out.tokens) >= self.limit or any(stop in tail for stop in stops)):
@@ -117,8 +117,8 @@ def _run(model: Model, waiting: deque[_Row], cache: Cache, decoder: Decoder) -> 
             positions = [len(row.prompt) + len(row.out.tokens) - 1 for row in active]
             logits = model.logits(Step(cache, last, positions, model.runtime.device))
             chosen = _choose(logits, [(row, row.out.tokens) for row in active], decoder)
-            for row, (token, lead) in zip(active, chosen, strict=True):
-                row.push(token, lead)
+            for row, (token, margin) in zip(active, chosen, strict=True):
+                row.push(token, margin)
         for slot in reversed(range(len(active))):
             if active[slot].out.finish:
                 yield active[slot].out
@@ -135,8 +135,8 @@ def _prefill(model: Model, rows: list[_Row], cache: Cache, first_slot: int, deco
     logits = model.logits(layout, [place for own in places for place in own])
     for row, own in zip(rows, logits.split([len(own) for own in places]), strict=True):
         chosen = _choose(own, [(row, row.draft[:count]) for count in range(len(own))], decoder)
-        for (token, lead), guess in zip(chosen, [*row.draft, None], strict=True):
-            row.push(token, lead)
+        for (token, margin), guess in zip(chosen, [*row.draft, None], strict=True):
+            row.push(token, margin)
             if row.out.finish or token != guess:
                 break
 
@@ -144,7 +144,7 @@ def _prefill(model: Model, rows: list[_Row], cache: Cache, first_slot: int, deco
 def _choose(
     logits_NV: Tensor, contexts: list[tuple[_Row, list[int]]], decoder: Decoder
 ) -> list[tuple[int, float]]:
-    """The next token after each context, and its lead."""
+    """The next token after each context, and its margin."""
     if decoder.repetition_penalty != 1:
         logits_NV = penalise(logits_NV, [row.prompt + so_far for row, so_far in contexts], decoder)
     best, tokens = logits_NV.max(-1, keepdim=True)
@@ -155,10 +155,12 @@ def _choose(
         cumulative = (logits_NV / decoder.temperature).softmax(-1).cumsum(-1)
         draws = cumulative.new_tensor([[row.random.random()] for row, _ in contexts]) * cumulative[:, -1:]
         tokens = torch.searchsorted(cumulative, draws).clamp(max=logits_NV.shape[1] - 1)
-    return list(zip(tokens.flatten().tolist(), leads(logits_NV, tokens.flatten()).tolist(), strict=True))
+    return list(
+        zip(tokens.flatten().tolist(), token_margins(logits_NV, tokens.flatten()).tolist(), strict=True)
+    )
 
 
-def leads(logits_NV: Tensor, tokens_N: Tensor) -> Tensor:
+def token_margins(logits_NV: Tensor, tokens_N: Tensor) -> Tensor:
     """How far each token is ahead of its best rival."""
     rivals = logits_NV.scatter(1, tokens_N[:, None], -torch.inf).amax(-1)
     return logits_NV.gather(1, tokens_N[:, None]).flatten() - rivals

@@ -65,17 +65,17 @@ class _Lora(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         x_TI, low_TR, weight_OI, down_RI, up_OR = ctx.saved_tensors
-        slope_TO = slope.flatten(0, -2)
-        slope_TR, to_x = slope_TO @ up_OR, None
+        gradient_TO = gradient.flatten(0, -2)
+        gradient_TR, to_x = gradient_TO @ up_OR, None
         if ctx.needs_input_grad[0]:
-            to_x = (slope_TO @ weight_OI).addmm_(slope_TR, down_RI).view(*slope.shape[:-1], -1)
-        return to_x, None, slope_TR.T @ x_TI, (low_TR.T @ slope_TO).T
+            to_x = (gradient_TO @ weight_OI).addmm_(gradient_TR, down_RI).view(*gradient.shape[:-1], -1)
+        return to_x, None, gradient_TR.T @ x_TI, (low_TR.T @ gradient_TO).T
 
 
 class _Gate(torch.autograd.Function):
-    """Keeps the product's two slopes, where autograd keeps three tensors to find them from."""
+    """Keeps the product's two gradients, where autograd keeps three tensors to find them from."""
 
     @staticmethod
     def forward(ctx: Any, activation: Callable[[Tensor], Tensor], gate: Tensor, up: Tensor) -> Tensor:
@@ -86,8 +86,8 @@ class _Gate(torch.autograd.Function):
         return opened * up
 
     @staticmethod
-    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
-        return None, *(own.mul_(slope) for own in ctx.saved_tensors)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *(own.mul_(gradient) for own in ctx.saved_tensors)
 
 
 class _RmsNorm(torch.autograd.Function):
@@ -99,15 +99,15 @@ class _RmsNorm(torch.autograd.Function):
         return (x * scale).to(x.dtype).mul_(weight)
 
     @staticmethod
-    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, scale = ctx.saved_tensors
-        x, slope = x.float(), (slope * weight).float()
-        along = torch.linalg.vecdot(slope, x)[..., None] * scale.square() / x.shape[-1]
-        return slope.addcmul_(x, -along).mul_(scale), None, None
+        x, gradient = x.float(), (gradient * weight).float()
+        along = torch.linalg.vecdot(gradient, x)[..., None] * scale.square() / x.shape[-1]
+        return gradient.addcmul_(x, -along).mul_(scale), None, None
 
 
 class _LogProbabilities(torch.autograd.Function):
-    """Its slope takes the place of the one tensor that it keeps."""
+    """Its gradient takes the place of the one tensor that it keeps."""
 
     @staticmethod
     def forward(ctx: Any, logits_NV: Tensor, tokens_NK: Tensor) -> Tensor:
@@ -115,6 +115,8 @@ class _LogProbabilities(torch.autograd.Function):
         return log_p_NV.gather(1, tokens_NK)
 
     @staticmethod
-    def backward(ctx: Any, slope_NK: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, gradient_NK: Tensor) -> tuple[Tensor | None, ...]:
         log_p_NV, tokens_NK = ctx.saved_tensors
-        return log_p_NV.exp_().mul_(-slope_NK.sum(1, keepdim=True)).scatter_add_(1, tokens_NK, slope_NK), None
+        return log_p_NV.exp_().mul_(-gradient_NK.sum(1, keepdim=True)).scatter_add_(
+            1, tokens_NK, gradient_NK
+        ), None

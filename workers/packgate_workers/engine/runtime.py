@@ -26,7 +26,7 @@ class Runtime:
 
     @property
     def noise(self) -> float:
-        """A lead, in logits, that no change of batch or kernel can overturn."""
+        """A margin, in logits, that no change of batch or kernel can overturn."""
         return 2e-3 if self.dtype == "float32" else 1.0
 
     def free_bytes(self) -> int:

@@ -14,7 +14,7 @@ from transformers.pytorch_utils import Conv1D
 
 from packgate_workers.engine import EngineError, lean, steering
 from packgate_workers.engine.attention import Packed
-from packgate_workers.engine.generate import Decoder, leads, penalise
+from packgate_workers.engine.generate import Decoder, penalise, token_margins
 from packgate_workers.engine.model import Model
 from packgate_workers.engine.shortcut import Shortcut
 
@@ -34,15 +34,15 @@ class Example:
     kl: float = 0.0  # of staying with the frozen model along it
     # At 0 the completion is learnt by cross-entropy. Above 0 the goal is the frozen model's
     # distribution, nudged just enough that each token of the completion leads by this many logits.
-    lead: float = 0.0
+    margin: float = 0.0
 
     @property
     def cross_entropy(self) -> float:
-        return 0 if self.lead else self.weight
+        return 0 if self.margin else self.weight
 
     @property
     def divergence(self) -> float:
-        return self.kl + (self.weight if self.lead else 0)
+        return self.kl + (self.weight if self.margin else 0)
 
     def __len__(self) -> int:
         return len(self.prompt) + len(self.completion)
@@ -155,14 +155,14 @@ class Trainer:
 
     @torch.no_grad()
     def margins(self, examples: Sequence[Example], decoder: Decoder) -> list[float]:
-        """Each completion's weakest lead. Above zero, greedy decoding repeats it."""
+        """Each completion's weakest margin. Above zero, greedy decoding repeats it."""
         margins = []
         for group in self.model.passes(examples, len):
             for example, logits in zip(group, _split(self._logits(group), group), strict=True):
                 if decoder.repetition_penalty != 1:
                     seen = [example.prompt + example.completion[:count] for count in range(len(logits))]
                     logits = penalise(logits, seen, decoder)
-                margins.append(leads(logits, self._labels([example])).min().item())
+                margins.append(token_margins(logits, self._labels([example])).min().item())
         return margins
 
     def save(self, folder: Path) -> None:
@@ -193,24 +193,24 @@ class Trainer:
     def _per_token(self, group: list[Example], of: Callable[[Tensor, slice], Tensor]) -> Tensor:
         """A value `of` each completion token's logits, only a few of which exist at a time.
 
-        A token's value depends on its own state alone, so its slope there is found at once, and kept
+        A token's value depends on its own state alone, so its gradient there is found at once, and kept
         in place of the logits.
         """
         rows, layout, places = self._laid_out(group)
         with self._shortcut.taken(rows, layout):
             states_ND, head = self.model.states(layout, places)
         most = LOGITS_AT_ONCE["cuda" if states_ND.is_cuda else "cpu"] * self.model.memory_share
-        slopes: list[Tensor] = []
+        gradients: list[Tensor] = []
         values, done = [], 0
         for some in states_ND.detach().tensor_split(min(len(states_ND), math.ceil(len(states_ND) / most))):
             value = of(
                 head(some.requires_grad_(states_ND.requires_grad)), slice(done, done := done + len(some))
             )
             values.append(value.detach())
-            slopes += (
+            gradients += (
                 torch.autograd.grad(value.sum(), some) if value.requires_grad else [torch.zeros_like(some)]
             )
-        return torch.cat(values) + ((states_ND - states_ND.detach()) * torch.cat(slopes)).sum(-1)
+        return torch.cat(values) + ((states_ND - states_ND.detach()) * torch.cat(gradients)).sum(-1)
 
     @torch.no_grad()
     def _set_goals(self, group: list[Example], *, remember: bool = False) -> None:
@@ -220,8 +220,8 @@ class Trainer:
         for example, frozen in zip(group, _split(logits, group), strict=True):
             if example.divergence:
                 goal = frozen.softmax(-1)
-                if example.lead:
-                    nudged = _nudged(frozen, self._labels([example]), example.lead).softmax(-1)
+                if example.margin:
+                    nudged = _nudged(frozen, self._labels([example]), example.margin).softmax(-1)
                     goal = nudged.lerp(goal, example.kl / example.divergence)
                 shares, tokens = goal.topk(min(KEPT_TOKENS, goal.shape[1]))
                 self._goals[example] = (shares.clamp(min=1e-30).log(), tokens)
@@ -253,8 +253,8 @@ def _with_rest(log_p: Tensor) -> Tensor:
     return torch.cat([log_p, rest], -1)
 
 
-def _nudged(logits_NV: Tensor, tokens_N: Tensor, lead: float) -> Tensor:
-    raised = (lead - leads(logits_NV, tokens_N)).clamp(min=0)
+def _nudged(logits_NV: Tensor, tokens_N: Tensor, margin: float) -> Tensor:
+    raised = (margin - token_margins(logits_NV, tokens_N)).clamp(min=0)
     return logits_NV.scatter_add(1, tokens_N[:, None], raised[:, None])
 
 

@@ -15,7 +15,7 @@ from packgate.gate.verdicts import Finding, Pair
 from packgate.jobs import jobs
 from packgate.packs import packs
 from packgate.reports import advice
-from packgate.schemas.checks import Anchors, Check, Rules, loop_of
+from packgate.schemas.checks import Anchors, Check, GateConfig, loop_of
 from packgate.schemas.roles import Loop
 from packgate.storage.tables import Gate, Pack, Report
 from packgate_workers.attempt import Attempt
@@ -34,8 +34,8 @@ class Trial:
     release: int
 
     @property
-    def rules(self) -> Rules:
-        return Rules.model_validate(self.gate.rules)
+    def rules(self) -> GateConfig:
+        return GateConfig.model_validate(self.gate.rules)
 
     def stored_report(self, session: Session) -> Report | None:
         if self.kind == "recheck":  # its point is to measure again

@@ -13,8 +13,8 @@ from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.train import Example, Trainer
 from packgate_workers.training import batches
 
-# A lead, in logits, that survives the rounding of merged weights to half precision.
-SAFE_LEAD = 0.5
+# A margin, in logits, that survives the rounding of merged weights to half precision.
+SAFE_MARGIN = 0.5
 # Checking this few failures is cheap, so repair sees to them too.
 FEW_FAILURES = 16
 FIRST_ROUND_STEPS = 6
@@ -40,7 +40,7 @@ def run(
 
     def shortfalls() -> list[float]:
         margins = trainer.model.within_memory(lambda: trainer.margins(watched, decoder))
-        return [max(0, SAFE_LEAD - margin) for margin in margins]
+        return [max(0, SAFE_MARGIN - margin) for margin in margins]
 
     short = shortfalls() if budget else []
     while budget:

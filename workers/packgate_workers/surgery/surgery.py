@@ -63,10 +63,12 @@ def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) 
     return Trained(base, adapter, recipe, curriculum.dataset, curriculum.fingerprints, record)
 
 
-def _by_suite(lessons: list[Lesson], weight: float, kl: float, lead: float) -> dict[str, list[Example]]:
+def _by_suite(lessons: list[Lesson], weight: float, kl: float, margin: float) -> dict[str, list[Example]]:
     found: dict[str, list[Example]] = {}
     for lesson in lessons:
-        found.setdefault(lesson.suite, []).append(Example(lesson.prompt, lesson.completion, weight, kl, lead))
+        found.setdefault(lesson.suite, []).append(
+            Example(lesson.prompt, lesson.completion, weight, kl, margin)
+        )
     return found
 
 

@@ -30,7 +30,7 @@ MAX_FILE_BYTES = 128 * 2**30
 View = TypeVar("View", bound=BaseModel)
 
 
-class Door:
+class AccessMiddleware:
     """Runs before any body is read, and before routing, so that a new route cannot forget it."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -44,7 +44,7 @@ class Door:
             # Pages take only the cookie, and the API never does.
             if path == "/" or path.startswith("/ui/"):
                 cookie = request.cookies.get(sessions.COOKIE, "")
-                request.state.caller = await sessions.visitor(request.app.state.registry, cookie)
+                request.state.caller = await sessions.signed_in(request.app.state.registry, cookie)
                 if not request.state.caller:
                     return await _to_sign_in(request)(scope, receive, send)
             elif path not in OPEN_PATHS and not path.startswith("/static/"):
@@ -87,11 +87,11 @@ async def _registry(request: Request) -> Registry:
     return registry
 
 
-Here = Annotated[Registry, Depends(_registry)]
+CurrentRegistry = Annotated[Registry, Depends(_registry)]
 
 
 class _Bearer(HTTPBearer):
-    """Names the scheme in the API's description. `Door` has already read the header."""
+    """Names the scheme in the API's description. `AccessMiddleware` has already read the header."""
 
     async def __call__(self, request: Request, needed: SecurityScopes) -> Caller:  # type: ignore[override]
         caller: Caller = request.state.caller

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from packgate.core.errors import Invalid
 from packgate.core.spec import Spec
 from packgate.schemas.requests import Sha256
-from packgate.server.api.access import Here, needs
+from packgate.server.api.access import CurrentRegistry, needs
 from packgate.server.api.downloads import BYTES
 from packgate.storage.store import CHUNK_BYTES, Damaged
 
@@ -28,13 +28,13 @@ class Missing(BaseModel):
 
 
 @router.post("/files/missing")
-def find_missing_files(registry: Here, request: Hashes) -> Missing:
+def find_missing_files(registry: CurrentRegistry, request: Hashes) -> Missing:
     """Which of these the store lacks."""
     return Missing(missing=[sha256 for sha256 in request.sha256 if not registry.store.stat(sha256)])
 
 
 @router.put("/files/{sha256}", status_code=204, openapi_extra={"requestBody": {"content": {BYTES: {}}}})
-def upload_file(registry: Here, request: Request, sha256: Sha256) -> None:
+def upload_file(registry: CurrentRegistry, request: Request, sha256: Sha256) -> None:
     """The body is the file. It is stored only if it has this hash."""
     if int(request.headers.get("content-length", 0)) > shutil.disk_usage(registry.store.root).free:
         raise OSError(errno.ENOSPC, "The file is larger than the free space.")

@@ -11,10 +11,10 @@ from packgate.core.errors import NotFound
 from packgate.packs import packs, revisions
 from packgate.reports import exports
 from packgate.schemas import responses
-from packgate.server.api.access import Here, needs
+from packgate.schemas.files import File
+from packgate.server.api.access import CurrentRegistry, needs
 from packgate.server.api.downloads import BYTES, Download, documented
 from packgate.storage.registry import Registry
-from packgate.storage.store import File
 from packgate.storage.tables import Model, Pack
 
 CARD = "README.md"
@@ -62,12 +62,12 @@ def _card(registry: Registry, id: str) -> bytes:
 
 
 @router.get("/api/models/{owner}/{model}")
-def hub_model(registry: Here, owner: str, model: str) -> dict[str, Any]:
+def hub_model(registry: CurrentRegistry, owner: str, model: str) -> dict[str, Any]:
     return hub_revision(registry, owner, model, "main")
 
 
 @router.get("/api/models/{owner}/{model}/revision/{revision}")
-def hub_revision(registry: Here, owner: str, model: str, revision: str) -> dict[str, Any]:
+def hub_revision(registry: CurrentRegistry, owner: str, model: str, revision: str) -> dict[str, Any]:
     found = _snapshot(registry, owner, model, revision)
     return {
         "id": f"{owner}/{model}",
@@ -81,12 +81,14 @@ def hub_revision(registry: Here, owner: str, model: str, revision: str) -> dict[
 
 
 @router.get("/api/models/{owner}/{model}/tree/{revision}")
-def hub_tree(registry: Here, owner: str, model: str, revision: str) -> list[dict[str, Any]]:
+def hub_tree(registry: CurrentRegistry, owner: str, model: str, revision: str) -> list[dict[str, Any]]:
     return hub_folder(registry, owner, model, revision, "")
 
 
 @router.get("/api/models/{owner}/{model}/tree/{revision}/{path:path}")
-def hub_folder(registry: Here, owner: str, model: str, revision: str, path: str) -> list[dict[str, Any]]:
+def hub_folder(
+    registry: CurrentRegistry, owner: str, model: str, revision: str, path: str
+) -> list[dict[str, Any]]:
     files = _snapshot(registry, owner, model, revision).files
     if not (inside := [file for file in files if not path or file["path"].startswith(f"{path}/")]):
         raise _missing("EntryNotFound", f"The pack has no folder {path!r}.")
@@ -101,7 +103,7 @@ def hub_folder(registry: Here, owner: str, model: str, revision: str, path: str)
 @router.head("/{owner}/{model}/resolve/{revision}/{path:path}", name="hub_file_head", **documented())
 @router.get("/{owner}/{model}/resolve/{revision}/{path:path}", **documented())
 def hub_file(
-    registry: Here, download: Download, owner: str, model: str, revision: str, path: str
+    registry: CurrentRegistry, download: Download, owner: str, model: str, revision: str, path: str
 ) -> Response:
     found = _snapshot(registry, owner, model, revision)
     headers = {"X-Repo-Commit": revisions.commit(found.pack)}

@@ -22,7 +22,7 @@ from packgate.schemas.requests import (
     SurgeryRequest,
     TrainingRequest,
 )
-from packgate.server.api.access import Here, Post, needs, posting
+from packgate.server.api.access import CurrentRegistry, Post, needs, posting
 from packgate.server.api.paging import Page, Paging
 from packgate.storage.registry import Registry
 from packgate.storage.tables import UNFINISHED, Job, Progress
@@ -110,7 +110,7 @@ def list_jobs(paging: Paging, model: str | None = None, status: str | None = Non
 
 
 @router.get("/jobs/{id}", dependencies=[needs("read", "submit")])
-def get_job(registry: Here, id: str) -> responses.Job:
+def get_job(registry: CurrentRegistry, id: str) -> responses.Job:
     with registry.read() as session:
         return responses.Job.model_validate(jobs.get(session, id))
 
@@ -128,7 +128,7 @@ def cancel_job(id: str, post: Submit) -> responses.Job:
     responses={200: {"content": {"text/event-stream": {}}}},
 )
 def follow_job(
-    registry: Here, id: str, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+    registry: CurrentRegistry, id: str, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
 ) -> EventSourceResponse:
     """Progress as server-sent events, which end when the job does."""
 

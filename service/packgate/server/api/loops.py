@@ -11,7 +11,7 @@ from packgate.critics import endpoints, loops
 from packgate.gate import gates
 from packgate.schemas import responses
 from packgate.schemas.roles import Loop
-from packgate.server.api.access import Here, needs
+from packgate.server.api.access import CurrentRegistry, needs
 from packgate.server.api.paging import Page, Paging
 from packgate.server.auth.tokens import Caller
 from packgate.storage import changes
@@ -39,7 +39,7 @@ class EndpointRequest(Spec):
 
 @router.put("/endpoints/{name}")
 def put_endpoint(
-    registry: Here, name: Name, request: EndpointRequest, caller: Annotated[Caller, needs("admin")]
+    registry: CurrentRegistry, name: Name, request: EndpointRequest, caller: Annotated[Caller, needs("admin")]
 ) -> responses.Endpoint:
     """Register an OpenAI-compatible server, or give it a new key."""
     with registry.write() as session:
@@ -56,7 +56,7 @@ def list_endpoints(paging: Paging) -> Page[responses.Endpoint]:
 
 @router.put("/loops/{name}")
 def put_loop(
-    registry: Here, name: Name, loop: Loop, caller: Annotated[Caller, needs("submit")]
+    registry: CurrentRegistry, name: Name, loop: Loop, caller: Annotated[Caller, needs("submit")]
 ) -> responses.Loop:
     """A loop that a gate names needs `admin`, and gives that gate its next version."""
     with registry.write() as session, missing_is_invalid():
@@ -74,6 +74,6 @@ def list_loops(paging: Paging, name: str | None = None) -> Page[responses.Loop]:
 
 
 @router.get("/loops/{name}", dependencies=[needs("read")])
-def get_loop(registry: Here, name: str) -> responses.Loop:
+def get_loop(registry: CurrentRegistry, name: str) -> responses.Loop:
     with registry.read() as session:
         return responses.Loop.model_validate(loops.get(session, name))

@@ -10,8 +10,8 @@ from packgate.core.spec import Name, Spec
 from packgate.gate import gates
 from packgate.packs import packs
 from packgate.schemas import responses
-from packgate.schemas.checks import Rules
-from packgate.server.api.access import Here, needs
+from packgate.schemas.checks import GateConfig
+from packgate.server.api.access import CurrentRegistry, needs
 from packgate.server.api.paging import Page, Paging
 from packgate.server.auth.tokens import Caller
 from packgate.storage.tables import Model
@@ -20,7 +20,7 @@ router = APIRouter(tags=["models"])
 
 
 class ModelRequest(Spec):
-    gate: Rules | None = None
+    gate: GateConfig | None = None
     suites: list[Name] | None = Field(None, min_length=1, max_length=100)
     """Asks for the default gate on these suites."""
 
@@ -33,7 +33,7 @@ class ModelRequest(Spec):
 
 @router.put("/models/{name}")
 def put_model(
-    registry: Here, name: Name, request: ModelRequest, caller: Annotated[Caller, needs("admin")]
+    registry: CurrentRegistry, name: Name, request: ModelRequest, caller: Annotated[Caller, needs("admin")]
 ) -> responses.Model:
     with registry.write() as session:
         gates.put(session, registry.store, name, request.gate or request.suites or [], caller.name)
@@ -46,7 +46,7 @@ def list_models(paging: Paging) -> Page[responses.ModelSummary]:
 
 
 @router.get("/models/{name}", dependencies=[needs("read")])
-def get_model(registry: Here, name: str) -> responses.Model:
+def get_model(registry: CurrentRegistry, name: str) -> responses.Model:
     with registry.read() as session:
         return _shown(session, name)
 
@@ -56,7 +56,7 @@ def _shown(session: Session, name: str) -> responses.Model:
     production, _ = packs.production(session, name)
     return responses.Model(
         **model.model_dump(),
-        gate=Rules.model_validate(gate.rules),
+        gate=GateConfig.model_validate(gate.rules),
         suites=gate.suites,
         loops=gate.loops,
         production=production.id if production else None,

@@ -8,7 +8,7 @@ from sqlmodel import select
 from packgate.jobs import workers
 from packgate.schemas import responses
 from packgate.server.api import metrics, problems
-from packgate.server.api.access import Here, needs
+from packgate.server.api.access import CurrentRegistry, needs
 from packgate.server.api.paging import Page, Paging
 from packgate.storage.tables import Change, Model
 
@@ -22,9 +22,9 @@ async def health() -> dict[str, str]:
 
 
 @router.get("/readyz", responses={503: {"model": problems.Problem}})
-async def readiness(request: Request, registry: Here) -> dict[str, str]:
+async def readiness(request: Request, registry: CurrentRegistry) -> dict[str, str]:
     """Ready while the database answers. Reading production and rolling back need no other part."""
-    await registry.glance(_ANY_MODEL)
+    await registry.first_row(_ANY_MODEL)
     return {"status": "ok"} | {part: "ok" if up else "down" for part, up in _parts(request).items()}
 
 
@@ -33,13 +33,13 @@ def _parts(request: Request) -> dict[str, bool]:
 
 
 @router.get("/metrics", dependencies=[needs("read")], response_class=PlainTextResponse)
-def get_metrics(request: Request, registry: Here) -> Response:
+def get_metrics(request: Request, registry: CurrentRegistry) -> Response:
     with registry.read() as session:
         return Response(metrics.exposition(session, _parts(request)), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/workers", dependencies=[needs("read")])
-def list_workers(registry: Here) -> Page[responses.Worker]:
+def list_workers(registry: CurrentRegistry) -> Page[responses.Worker]:
     """Those that are alive."""
     with registry.read() as session:
         found = [

@@ -11,7 +11,7 @@ from packgate.core.errors import NotFound
 from packgate.core.spec import Name, Spec
 from packgate.packs import packs
 from packgate.schemas import responses
-from packgate.server.api.access import Here, Post, needs, posting
+from packgate.server.api.access import CurrentRegistry, Post, needs, posting
 from packgate.server.api.downloads import Download, documented
 from packgate.server.api.paging import Page, Paging
 from packgate.server.auth.tokens import Caller
@@ -66,14 +66,14 @@ def list_packs(paging: Paging, model: str | None = None) -> Page[responses.Pack]
 
 
 @router.get("/packs/{id}", dependencies=[needs("read")])
-def get_pack(registry: Here, id: str) -> responses.Pack:
+def get_pack(registry: CurrentRegistry, id: str) -> responses.Pack:
     with registry.read() as session:
         return responses.Pack.model_validate(packs.get(session, id))
 
 
 @router.get("/packs/{id}/report", dependencies=[needs("read")])
 def get_newest_report(
-    registry: Here, id: str, kind: Literal["gate", "audit", "recheck"] = "gate"
+    registry: CurrentRegistry, id: str, kind: Literal["gate", "audit", "recheck"] = "gate"
 ) -> responses.Report:
     with registry.read() as session:
         report = packs.newest_report(session, packs.get(session, id).id, kind)
@@ -83,7 +83,7 @@ def get_newest_report(
 
 
 @router.get("/packs/{id}/training", dependencies=[needs("read")], **documented("application/json"))
-def get_training_record(registry: Here, download: Download, id: str) -> Response:
+def get_training_record(registry: CurrentRegistry, download: Download, id: str) -> Response:
     """The loss at each step, the steps reached and planned, and where the loss was not finite."""
     with registry.read() as session:
         if not (record := packs.get(session, id).training):
@@ -99,34 +99,38 @@ def list_reports(
 
 
 @router.get("/reports/{id}", dependencies=[needs("read")])
-def get_report(registry: Here, id: str) -> responses.Report:
+def get_report(registry: CurrentRegistry, id: str) -> responses.Report:
     with registry.read() as session:
         report = packs.get_report(session, id)
     return packs.whole(registry.store, report)
 
 
 @router.get("/packs/{id}/files/{path:path}", dependencies=[needs("read")], **documented())
-def download_pack_file(registry: Here, download: Download, id: str, path: str) -> Response:
+def download_pack_file(registry: CurrentRegistry, download: Download, id: str, path: str) -> Response:
     with registry.read() as session:
         pack = packs.get(session, id)
     return download.of(packs.file(pack, path)["sha256"])
 
 
 @router.get("/packs/{id}/adapter/{path:path}", dependencies=[needs("read")], **documented())
-def download_adapter_file(registry: Here, download: Download, id: str, path: str) -> Response:
+def download_adapter_file(registry: CurrentRegistry, download: Download, id: str, path: str) -> Response:
     with registry.read() as session:
         pack = packs.get(session, id)
     return download.of(packs.file(pack, path, adapter=True)["sha256"])
 
 
 @router.put("/packs/{id}/pin")
-def pin_pack(registry: Here, id: str, caller: Annotated[Caller, needs("release")]) -> responses.Pack:
+def pin_pack(
+    registry: CurrentRegistry, id: str, caller: Annotated[Caller, needs("release")]
+) -> responses.Pack:
     """`packgate gc` keeps a pinned pack's weights."""
     with registry.write() as session:
         return responses.Pack.model_validate(packs.pin(session, id, True, caller.name))
 
 
 @router.delete("/packs/{id}/pin")
-def unpin_pack(registry: Here, id: str, caller: Annotated[Caller, needs("release")]) -> responses.Pack:
+def unpin_pack(
+    registry: CurrentRegistry, id: str, caller: Annotated[Caller, needs("release")]
+) -> responses.Pack:
     with registry.write() as session:
         return responses.Pack.model_validate(packs.pin(session, id, False, caller.name))

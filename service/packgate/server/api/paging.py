@@ -7,7 +7,7 @@ from fastapi import Depends, Query
 from pydantic import BaseModel
 from sqlmodel import col, select
 
-from packgate.server.api.access import Here, View
+from packgate.server.api.access import CurrentRegistry, View
 from packgate.storage.tables import Listed
 
 Item = TypeVar("Item")
@@ -21,7 +21,7 @@ class Page(BaseModel, Generic[Item]):
 
 @dataclass
 class _Paging:
-    registry: Here
+    registry: CurrentRegistry
     cursor: Annotated[int | None, Query(ge=0, lt=2**31)] = None
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
 

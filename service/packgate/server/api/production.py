@@ -40,7 +40,7 @@ class Alias:
 
     async def look(self) -> tuple[Any, str]:
         self._looked_at = time.monotonic()
-        row = await self._registry.glance(_ALIAS, model=self._model)
+        row = await self._registry.first_row(_ALIAS, model=self._model)
         self._seen = etag = f'"{row.number}-{row.digest}"' if row else '"none"'
         return row, etag
 

@@ -17,7 +17,7 @@ from packgate.critics import endpoints
 from packgate.data import datasets, suites
 from packgate.gate import gates
 from packgate.schemas import responses
-from packgate.server.api.access import Here, Post, needs, posting
+from packgate.server.api.access import CurrentRegistry, Post, needs, posting
 from packgate.server.api.downloads import Download, documented
 from packgate.server.api.paging import Page, Paging
 from packgate.storage.tables import Dataset, Suite
@@ -145,13 +145,15 @@ def list_suites(paging: Paging, name: str | None = None) -> Page[responses.Suite
 
 
 @router.get("/suites/{name}", dependencies=[needs("read")])
-def get_suite(registry: Here, name: str, version: Version = None) -> responses.Suite:
+def get_suite(registry: CurrentRegistry, name: str, version: Version = None) -> responses.Suite:
     with registry.read() as session:
         return responses.Suite.model_validate(suites.get(session, name, version))
 
 
 @router.get("/suites/{name}/tasks", dependencies=[needs("read")], **JSON_LINES)
-def download_suite(registry: Here, download: Download, name: str, version: Version = None) -> Response:
+def download_suite(
+    registry: CurrentRegistry, download: Download, name: str, version: Version = None
+) -> Response:
     """The tasks as JSON Lines, with their ids and splits."""
     with registry.read() as session:
         file = suites.get(session, name, version).file
@@ -175,14 +177,14 @@ def list_datasets(paging: Paging) -> Page[responses.Dataset]:
 
 
 @router.get("/datasets/{name}", dependencies=[needs("read")])
-def get_dataset(registry: Here, name: str) -> responses.Dataset:
+def get_dataset(registry: CurrentRegistry, name: str) -> responses.Dataset:
     """By name or digest."""
     with registry.read() as session:
         return responses.Dataset.model_validate(datasets.get(session, name))
 
 
 @router.get("/datasets/{name}/rows", dependencies=[needs("read")], **JSON_LINES)
-def download_dataset(registry: Here, download: Download, name: str) -> Response:
+def download_dataset(registry: CurrentRegistry, download: Download, name: str) -> Response:
     """The rows as JSON Lines."""
     with registry.read() as session:
         file = datasets.get(session, name).digest

@@ -8,7 +8,7 @@ from sqlmodel import Session
 
 from packgate.core.spec import Spec
 from packgate.schemas import responses
-from packgate.server.api.access import Here, Post, needs, posting
+from packgate.server.api.access import CurrentRegistry, Post, needs, posting
 from packgate.server.api.paging import Page, Paging
 from packgate.server.auth import sessions, tokens
 from packgate.storage.tables import Token, now
@@ -37,7 +37,9 @@ def list_tokens(paging: Paging) -> Page[responses.Token]:
 
 
 @router.delete("/tokens/{id}", status_code=204)
-def revoke_token(registry: Here, id: str, caller: Annotated[tokens.Caller, needs("admin")]) -> None:
+def revoke_token(
+    registry: CurrentRegistry, id: str, caller: Annotated[tokens.Caller, needs("admin")]
+) -> None:
     with registry.write() as session:
         tokens.revoke(session, id, caller.name)
 

@@ -12,7 +12,7 @@ from packgate.core.errors import Invalid
 from packgate.core.spec import Spec
 from packgate.schemas import responses
 from packgate.server import webhooks
-from packgate.server.api.access import Here, Post, needs, posting
+from packgate.server.api.access import CurrentRegistry, Post, needs, posting
 from packgate.server.api.paging import Page, Paging
 from packgate.server.auth.tokens import Caller
 from packgate.storage.tables import Delivery, Webhook
@@ -62,7 +62,7 @@ def rotate_secret(id: str, post: Admin, request: RotateRequest | None = None) ->
 
 
 @router.get("/webhooks/{id}/deliveries", dependencies=[needs("admin")])
-def list_deliveries(registry: Here, paging: Paging, id: str) -> Page[responses.Delivery]:
+def list_deliveries(registry: CurrentRegistry, paging: Paging, id: str) -> Page[responses.Delivery]:
     with registry.read() as session:
         webhooks.get(session, id)
     return paging.of(Delivery, responses.Delivery, webhook=id)
@@ -75,6 +75,6 @@ def redeliver(id: str, event: str, post: Admin) -> responses.Delivery:
 
 
 @router.delete("/webhooks/{id}", status_code=204)
-def delete_webhook(registry: Here, id: str, caller: Annotated[Caller, needs("admin")]) -> None:
+def delete_webhook(registry: CurrentRegistry, id: str, caller: Annotated[Caller, needs("admin")]) -> None:
     with registry.write() as session:
         webhooks.delete(session, id, caller.name)

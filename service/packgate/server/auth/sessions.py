@@ -10,21 +10,23 @@ from packgate.core.errors import Unauthenticated
 from packgate.server.auth import tokens
 from packgate.server.auth.tokens import Caller
 from packgate.storage.registry import Registry
-from packgate.storage.tables import Token, Visit, now
+from packgate.storage.tables import BrowserSession, Token, now
 
 COOKIE = "packgate"
 COOKIE_LASTS = timedelta(days=7)
 LINK_LASTS = timedelta(minutes=15)
 
-_BY_COOKIE = tokens.LIVE.join(Visit, col(Visit.token) == Token.id).where(
-    Visit.sha256 == bindparam("sha256"), col(Visit.is_link).is_(False), Visit.expires_at > bindparam("now")
+_BY_COOKIE = tokens.LIVE.join(BrowserSession, col(BrowserSession.token) == Token.id).where(
+    BrowserSession.sha256 == bindparam("sha256"),
+    col(BrowserSession.is_link).is_(False),
+    BrowserSession.expires_at > bindparam("now"),
 )
 
 
 def begin(session: Session, token: str, *, is_link: bool = False) -> str:
-    session.exec(delete(Visit).where(col(Visit.expires_at) < now()))
+    session.exec(delete(BrowserSession).where(col(BrowserSession.expires_at) < now()))
     secret, ends = secrets.token_urlsafe(32), now() + (LINK_LASTS if is_link else COOKIE_LASTS)
-    session.add(Visit(sha256=tokens.hashed(secret), token=token, is_link=is_link, expires_at=ends))
+    session.add(BrowserSession(sha256=tokens.hashed(secret), token=token, is_link=is_link, expires_at=ends))
     return secret
 
 
@@ -33,7 +35,7 @@ def link(session: Session, token: str) -> str:
 
 
 def exchange(session: Session, code: str) -> str:
-    found = session.get(Visit, tokens.hashed(code))
+    found = session.get(BrowserSession, tokens.hashed(code))
     if not found or not found.is_link or found.expires_at < now():
         raise Unauthenticated("This link has been used, or is too old. packgate sign-in prints a new one.")
     session.delete(found)
@@ -41,9 +43,9 @@ def exchange(session: Session, code: str) -> str:
 
 
 def end(session: Session, cookie: str) -> None:
-    session.exec(delete(Visit).filter_by(sha256=tokens.hashed(cookie)))
+    session.exec(delete(BrowserSession).filter_by(sha256=tokens.hashed(cookie)))
 
 
-async def visitor(registry: Registry, cookie: str) -> Caller | None:
-    found = await registry.glance(_BY_COOKIE, sha256=tokens.hashed(cookie), now=now())
+async def signed_in(registry: Registry, cookie: str) -> Caller | None:
+    found = await registry.first_row(_BY_COOKIE, sha256=tokens.hashed(cookie), now=now())
     return Caller._make(found) if found else None

@@ -44,7 +44,7 @@ def create(session: Session, name: str, scopes: list[Scope], actor: str) -> tupl
 
 
 async def authenticate(registry: Registry, secret: str) -> Caller:
-    if not (found := await registry.glance(_BY_SECRET, sha256=hashed(secret))):
+    if not (found := await registry.first_row(_BY_SECRET, sha256=hashed(secret))):
         raise Unauthenticated("The token is unknown or revoked.")
     return Caller._make(found)
 

@@ -14,7 +14,7 @@ from packgate.packs import packs
 from packgate.schemas import responses
 from packgate.schemas.requests import SurgeryRequest
 from packgate.server.api import jobs as job_routes
-from packgate.server.api.access import Here, Post
+from packgate.server.api.access import CurrentRegistry, Post
 from packgate.server.api.paging import Paging
 from packgate.server.pages import charts, frame
 from packgate.storage.registry import Registry
@@ -32,7 +32,7 @@ def jobs_page(request: Request, paging: Paging, model: str | None = None) -> Res
 
 
 @router.get("/ui/jobs/{id}")
-def job_page(request: Request, registry: Here, id: str) -> Response:
+def job_page(request: Request, registry: CurrentRegistry, id: str) -> Response:
     with registry.read() as session:
         job = jobs.get(session, id)
         own = select(Progress).filter_by(job=id).order_by(col(Progress.seq).desc())
@@ -95,7 +95,7 @@ def cancel_form(id: str, post: Submit) -> Response:
 
 
 @router.get("/ui/models/{name}/surgery")
-def surgery_page(request: Request, registry: Here, name: str) -> Response:
+def surgery_page(request: Request, registry: CurrentRegistry, name: str) -> Response:
     return _surgery_form(request, registry, name, 200, {"promote": True}, None)
 
 

@@ -9,7 +9,7 @@ from packgate.data import datasets
 from packgate.schemas import responses
 from packgate.server.api import operations
 from packgate.server.api import webhooks as webhook_routes
-from packgate.server.api.access import Here, Post, needs
+from packgate.server.api.access import CurrentRegistry, Post, needs
 from packgate.server.api.paging import Paging
 from packgate.server.pages import frame
 from packgate.storage.tables import Dataset, Delivery, Event, Suite, Webhook
@@ -18,7 +18,7 @@ router = frame.router()
 
 
 @router.get("/ui/datasets")
-def datasets_page(request: Request, registry: Here, paging: Paging) -> Response:
+def datasets_page(request: Request, registry: CurrentRegistry, paging: Paging) -> Response:
     found = paging.of(Dataset, responses.Dataset)
     with registry.read() as session:
         newest = select(Suite).where(col(Suite.seq).in_(select(func.max(Suite.seq)).group_by(Suite.name)))
@@ -27,7 +27,7 @@ def datasets_page(request: Request, registry: Here, paging: Paging) -> Response:
 
 
 @router.get("/ui/datasets/{name}")
-def dataset_page(request: Request, registry: Here, name: str) -> Response:
+def dataset_page(request: Request, registry: CurrentRegistry, name: str) -> Response:
     with registry.read() as session:
         dataset = datasets.get(session, name)
         return frame.page(
@@ -36,12 +36,14 @@ def dataset_page(request: Request, registry: Here, name: str) -> Response:
 
 
 @router.get("/ui/workers")
-def workers_page(request: Request, registry: Here) -> Response:
+def workers_page(request: Request, registry: CurrentRegistry) -> Response:
     return frame.page(request, "workers", workers=operations.list_workers(registry).items)
 
 
 @router.get("/ui/webhooks", dependencies=[needs("admin")])
-def webhooks_page(request: Request, registry: Here, paging: Paging, webhook: str | None = None) -> Response:
+def webhooks_page(
+    request: Request, registry: CurrentRegistry, paging: Paging, webhook: str | None = None
+) -> Response:
     found = paging.of(Delivery, responses.Delivery, webhook=webhook)
     with registry.read() as session:
         events = select(Event.id, Event.type).where(col(Event.id).in_([one.event for one in found.items]))

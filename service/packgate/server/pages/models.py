@@ -11,7 +11,7 @@ from packgate.gate import gates
 from packgate.packs import packs
 from packgate.schemas import responses
 from packgate.server.api import packs as pack_routes
-from packgate.server.api.access import Here, Post
+from packgate.server.api.access import CurrentRegistry, Post
 from packgate.server.api.paging import Paging
 from packgate.server.pages import charts, frame, reports
 from packgate.storage.tables import UNFINISHED, Job, Model, Release
@@ -31,7 +31,7 @@ def _now(session: Session, model: Model | responses.ModelSummary) -> dict[str, A
 
 
 @router.get("/")
-def home_page(request: Request, registry: Here, paging: Paging) -> Response:
+def home_page(request: Request, registry: CurrentRegistry, paging: Paging) -> Response:
     found = paging.of(Model, responses.ModelSummary)
     if len(found.items) == 1 and paging.cursor is None:
         return model_page(request, registry, paging, found.items[0].name)
@@ -42,7 +42,7 @@ def home_page(request: Request, registry: Here, paging: Paging) -> Response:
 
 
 @router.get("/ui/models/{name}")
-def model_page(request: Request, registry: Here, paging: Paging, name: str) -> Response:
+def model_page(request: Request, registry: CurrentRegistry, paging: Paging, name: str) -> Response:
     paging.limit = RELEASES_SHOWN
     history = paging.of(Release, responses.Release, model=name)
     scores: dict[str, list[tuple[int, float]]] = {}

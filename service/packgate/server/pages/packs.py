@@ -13,7 +13,7 @@ from packgate.gate import cache, gates
 from packgate.packs import packs
 from packgate.schemas import responses
 from packgate.schemas.recipes import Recipe, TrainingRecipe
-from packgate.server.api.access import Here
+from packgate.server.api.access import CurrentRegistry
 from packgate.server.api.paging import Paging
 from packgate.server.pages import frame, reports, tasks
 from packgate.server.pages.tasks import Cell, Filter
@@ -45,7 +45,7 @@ def family(newest_first: list[responses.Pack]) -> Iterator[tuple[int, responses.
 
 
 @router.get("/ui/models/{name}/packs")
-def packs_page(request: Request, registry: Here, paging: Paging, name: str) -> Response:
+def packs_page(request: Request, registry: CurrentRegistry, paging: Paging, name: str) -> Response:
     paging.limit = PACKS_SHOWN
     found = paging.of(Pack, responses.Pack, model=name)
     with registry.read() as session:
@@ -81,7 +81,7 @@ def _about(session: Session, id: str) -> dict[str, Any]:
 
 
 @router.get("/ui/packs/{id}")
-def pack_page(request: Request, registry: Here, id: str) -> Response:
+def pack_page(request: Request, registry: CurrentRegistry, id: str) -> Response:
     with registry.read() as session:
         own = session.exec(select(Report).filter_by(pack=id).order_by(col(Report.seq).desc()).limit(50)).all()
         return frame.page(request, "pack", pack=packs.get(session, id), reports=own, **_about(session, id))
@@ -114,7 +114,9 @@ def choose_form(first: str, second: str) -> Response:
 
 
 @router.get("/ui/compare/{first}/{second}")
-def compare_page(request: Request, registry: Here, first: str, second: str, asked: Filter) -> Response:
+def compare_page(
+    request: Request, registry: CurrentRegistry, first: str, second: str, asked: Filter
+) -> Response:
     cells, lacking = _side_by_side(registry, first, second)
     return frame.page(
         request, "compare", first=first, second=second, grid=tasks.grid(cells, asked), lacking=lacking
@@ -123,7 +125,7 @@ def compare_page(request: Request, registry: Here, first: str, second: str, aske
 
 @router.get("/ui/compare/{first}/{second}/task")
 def compared_task_page(
-    request: Request, registry: Here, first: str, second: str, suite: str, task: str
+    request: Request, registry: CurrentRegistry, first: str, second: str, suite: str, task: str
 ) -> Response:
     shown = tasks.one(_side_by_side(registry, first, second)[0], suite, task)
     sides, within = [("First", first), ("Second", second)], ("compare", first, second)

@@ -15,7 +15,7 @@ from packgate.schemas import responses
 from packgate.schemas.requests import RolloutRequest, SurgeryRequest, TrainingRequest
 from packgate.server.api import jobs as job_routes
 from packgate.server.api import packs as pack_routes
-from packgate.server.api.access import Here, Post
+from packgate.server.api.access import CurrentRegistry, Post
 from packgate.server.pages import charts, frame, tasks
 from packgate.server.pages.tasks import Cell, Filter
 from packgate.storage.registry import Registry
@@ -70,7 +70,7 @@ def _cells(registry: Registry, report: responses.Report) -> list[Cell]:
 
 
 @router.get("/ui/reports/{id}")
-def report_page(request: Request, registry: Here, id: str, asked: Filter) -> Response:
+def report_page(request: Request, registry: CurrentRegistry, id: str, asked: Filter) -> Response:
     report = _whole(registry, id)
     with registry.read() as session:
         pack, model = packs.get(session, report.pack), gates.get_model(session, report.model)
@@ -93,7 +93,7 @@ def report_page(request: Request, registry: Here, id: str, asked: Filter) -> Res
 
 
 @router.get("/ui/reports/{id}/task")
-def report_task_page(request: Request, registry: Here, id: str, suite: str, task: str) -> Response:
+def report_task_page(request: Request, registry: CurrentRegistry, id: str, suite: str, task: str) -> Response:
     report = _whole(registry, id)
     sides = [("Production", report.production), ("Candidate", report.pack)]
     shown = tasks.one(_cells(registry, report), suite, task)

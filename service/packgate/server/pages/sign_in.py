@@ -7,7 +7,7 @@ from fastapi import Depends, Form, Request, Response
 from fastapi.responses import FileResponse
 
 from packgate.core.errors import Unauthenticated
-from packgate.server.api.access import Here
+from packgate.server.api.access import CurrentRegistry
 from packgate.server.auth import sessions, tokens
 from packgate.server.pages import frame
 
@@ -20,7 +20,7 @@ def static(name: Literal["style.css", "live.js", "icon.svg"]) -> Response:
 
 
 @router.get("/sign-in")
-def sign_in_page(request: Request, registry: Here, code: str = "", next: str = "/") -> Response:
+def sign_in_page(request: Request, registry: CurrentRegistry, code: str = "", next: str = "/") -> Response:
     try:
         if code:
             with registry.write() as session:
@@ -32,7 +32,10 @@ def sign_in_page(request: Request, registry: Here, code: str = "", next: str = "
 
 @router.post("/sign-in", dependencies=[Depends(frame.require_same_origin)])
 def sign_in(
-    request: Request, registry: Here, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
+    request: Request,
+    registry: CurrentRegistry,
+    token: Annotated[str, Form()] = "",
+    next: Annotated[str, Form()] = "/",
 ) -> Response:
     with registry.read() as session:
         if not (caller := tokens.find(session, token.strip())):
@@ -42,7 +45,7 @@ def sign_in(
 
 
 @router.post("/ui/sign-out", dependencies=[Depends(frame.from_own_page)])
-def sign_out(request: Request, registry: Here) -> Response:
+def sign_out(request: Request, registry: CurrentRegistry) -> Response:
     with registry.write() as session:
         sessions.end(session, request.cookies[sessions.COOKIE])
     (response := frame.see("/sign-in")).delete_cookie(sessions.COOKIE)

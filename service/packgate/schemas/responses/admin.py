@@ -1,0 +1,64 @@
+"""What an administrator sets up: endpoints, loops, webhooks and tokens, and the record of changes."""
+
+from datetime import datetime
+from typing import Any
+
+from packgate.schemas.responses.view import View
+from packgate.schemas.roles import Loop as Roles
+
+
+class Endpoint(View):
+    name: str
+    url: str
+    model: str
+    max_tokens: int
+    timeout_seconds: float
+
+
+class Loop(View):
+    name: str
+    version: int
+    roles: Roles
+
+
+class Webhook(View):
+    id: str
+    url: str
+    events: list[str]
+
+
+class NewWebhook(Webhook):
+    secret: str
+
+
+class Delivery(View):
+    webhook: str
+    event: str
+    attempts: int
+    due_at: datetime | None
+    delivered_at: datetime | None
+    error: str | None
+
+
+class Change(View):
+    actor: str
+    action: str
+    subject: str
+    detail: dict[str, Any]
+
+
+class Token(View):
+    id: str
+    name: str
+    scopes: list[str]
+    revoked_at: datetime | None
+
+
+class NewToken(Token):
+    token: str | None = None
+    """Shown once, and not again when an Idempotency-Key is repeated."""
+
+
+class SignInLink(View):
+    path: str | None = None
+    """Shown once. It works once, within 15 minutes."""

@@ -1,0 +1,58 @@
+"""Models, their packs and their releases."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from packgate.schemas.checks import GateConfig
+from packgate.schemas.decoding import Decoding
+from packgate.schemas.files import File
+from packgate.schemas.responses.view import View
+
+
+class ModelSummary(View):
+    name: str
+    gate_version: int
+    release: int
+
+
+class Model(ModelSummary):
+    gate: GateConfig
+    suites: dict[str, int]
+    """The version of each suite that the gate names."""
+    loops: dict[str, int]
+    production: str | None
+
+
+class Pack(View):
+    id: str
+    model: str
+    digest: str
+    files: list[File]
+    dtype: str
+    decoding: Decoding
+    parent: str | None
+    source: str | None
+    adapter: list[File]
+    recipe: dict[str, Any] | None
+    dataset: str | None
+    """The digest of what it was trained on."""
+    versions: dict[str, str]
+    job: str
+    pinned: bool
+    collected_at: datetime | None
+    """When `packgate gc` removed its weights."""
+
+
+class Production(Pack):
+    release: int
+
+
+class Release(View):
+    model: str
+    number: int
+    pack: str
+    previous: str | None
+    report: str
+    kind: Literal["promote", "rollback"]
+    actor: str
+    reason: str | None

@@ -1,0 +1,11 @@
+"""The base of every answer that shows a row."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict
+
+
+class View(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True, defer_build=True)
+
+    created_at: datetime
