@@ -68,10 +68,10 @@ def rows_for(store: Store, dataset: Dataset, method: str) -> list[Task]:
     for number, row in enumerate(prompts(store, dataset), 1):
         if method == "orpo" and not (row.chosen and row.rejected):
             raise Invalid(f"dataset: row {number} needs `chosen` and `rejected` for ORPO.")
-        if method == "sft" and not row.reference:
-            if not (row.start and (turns := _taught_turns(row))):
+        if method == "sft" and not (row.reference or row.tool_calls):
+            if not (turns := _taught_turns(row)):
                 raise Invalid(
-                    f"dataset: row {number} needs a `completion`, or a last assistant message, for SFT."
+                    f"dataset: row {number} needs a `completion`, or an assistant message, for SFT."
                 )
             rows += [row.answered(turn) for turn in turns]
         else:
@@ -80,14 +80,16 @@ def rows_for(store: Store, dataset: Dataset, method: str) -> list[Task]:
 
 
 def _taught_turns(row: Task) -> list[int]:
-    """Each assistant message with text, but for a greeting, a tool call, and one whose `weight` is 0."""
+    """Each assistant message, but for a greeting, an empty one, and one whose `weight` is 0."""
     chat = row.chat
+    if chat[-1]["role"] == "user":
+        return []
     opening = next(turn for turn, message in enumerate(chat) if message["role"] != "assistant")
     return [
         turn
         for turn, message in enumerate(chat)
-        if turn > opening and message["role"] == "assistant" and message["content"]
-        if message.get("weight") != 0 and not message.get("tool_calls")
+        if turn > opening and message["role"] == "assistant" and message.get("weight") != 0
+        if message["content"] or message.get("tool_calls") or message.get("function_call")
     ]
 
 

@@ -1,7 +1,7 @@
 """Suites and their immutable versions."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -26,9 +26,16 @@ class Opened:
     grader: str | None  # None for prompts that have no answers
     tasks: tuple[Task, ...]
     assets: Assets
+    # In place of the pack's own, where the suite sets them.
+    max_new_tokens: int | None = None
+    stop: tuple[str, ...] | None = None
 
     def split(self, split: str) -> list[Task]:
         return [task for task in self.tasks if task.split == split]
+
+    def seen(self, trained_on: Set[str]) -> set[str]:
+        """The ids of the holdout tasks that a pack's `trained_on` covers."""
+        return {task.id for task in self.split("holdout") if task.fingerprint in trained_on}
 
 
 def latest(session: Session, name: str) -> Suite | None:
@@ -43,7 +50,15 @@ def get(session: Session, name: str, version: int | None = None) -> Suite:
 
 def opened(store: Store, suite: Suite) -> Opened:
     databases = {name: store.path(sha256) for name, sha256 in suite.databases.items()}
-    return Opened(suite.name, suite.grader, tasks_in(store.path(suite.file)), Assets(databases, suite.script))
+    stop = suite.options.get("stop")
+    return Opened(
+        suite.name,
+        suite.grader,
+        tasks_in(store.path(suite.file)),
+        Assets(databases, suite.script),
+        suite.options.get("max_new_tokens"),
+        None if stop is None else tuple(stop),
+    )
 
 
 def open_versions(session: Session, store: Store, versions: Mapping[str, int]) -> dict[str, Opened]:
@@ -58,7 +73,7 @@ def like_holdout(named: Iterable[Opened]) -> Callable[[Task], bool]:
 
 @lru_cache(maxsize=16)
 def tasks_in(stored: Path) -> tuple[Task, ...]:
-    return tuple(Task.model_validate(json.loads(line)) for line in stored.read_bytes().splitlines())
+    return tuple(Task.from_row(json.loads(line)) for line in stored.read_bytes().splitlines())
 
 
 def put_tasks(store: Store, tasks: Iterable[Task]) -> str:

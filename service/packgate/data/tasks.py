@@ -15,6 +15,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from packgate.core.hashing import digest
 
 FENCE = "```"
+# Tasks that were stored before these were fields may have columns of the same names, with any meaning.
+# So a row that uses one as a field says so, under the key FORMAT.
+MARKED_FIELDS = ("accepted", "choices", "assert", "tool_calls", "reasoning")
+FORMAT = "packgate_format"
 
 
 def unpacked(value: Any) -> Any:
@@ -43,6 +47,22 @@ def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _listed(value: Any) -> Any:
+    value = unpacked(value)
+    return [value] if isinstance(value, dict) else value
+
+
+def _with_object_arguments(call: Any) -> Any:
+    """OpenAI gives `arguments` as JSON text, which a chat template would encode a second time."""
+    if not isinstance(call, dict):
+        return call
+    if "function" in call:
+        return call | {"function": _with_object_arguments(call["function"])}
+    if "arguments" in call:
+        return call | {"arguments": unpacked(call["arguments"] or {})}
+    return call
+
+
 Cell = BeforeValidator(unpacked)
 Text = Annotated[str, BeforeValidator(_text)]
 Label = Annotated[str, BeforeValidator(lambda value: _text(value).strip()), Field(min_length=1)]
@@ -53,6 +73,13 @@ Split = Annotated[Literal["train", "holdout"], BeforeValidator(_lowered)]
 class Message(BaseModel, extra="allow"):
     role: Annotated[Literal["system", "user", "assistant", "tool"], BeforeValidator(_lowered)]
     content: Annotated[str, BeforeValidator(lambda value: "" if value is None else value)] = ""
+
+    @model_validator(mode="after")
+    def _decode_arguments(self) -> Self:
+        extra = self.model_extra or {}
+        if isinstance(extra.get("tool_calls"), list):
+            extra["tool_calls"] = [_with_object_arguments(call) for call in extra["tool_calls"]]
+        return self
 
 
 class Case(BaseModel):
@@ -65,6 +92,27 @@ class Case(BaseModel):
 class ToolCall(BaseModel, extra="forbid"):
     name: str
     arguments: Annotated[dict[str, Any], Cell] = {}
+    id: str | None = Field(None, exclude_if=lambda id: id is None)  # some chat templates print it
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_openai(cls, call: Any) -> Any:
+        call = _with_object_arguments(call)
+        if isinstance(call, dict) and isinstance(call.get("function"), dict):
+            return call["function"] | {"id": call.get("id")}
+        return call
+
+    def in_message(self) -> dict[str, Any]:
+        """As chat templates take it."""
+        call = {"type": "function", "function": {"name": self.name, "arguments": self.arguments}}
+        return call | {"id": self.id} if self.id else call
+
+
+class Assertion(BaseModel, extra="forbid"):
+    """A condition on an output, in promptfoo's words. A value that is not text is kept as JSON."""
+
+    type: Annotated[str, BeforeValidator(_lowered)]
+    value: Text | None = None
 
 
 class Task(BaseModel):
@@ -77,9 +125,15 @@ class Task(BaseModel):
     messages: Annotated[list[Message], Cell] = []
     tools: Annotated[list[dict[str, Any]], Cell] = []
     reference: Text | None = None
+    accepted: Annotated[list[Text], Cell] = []  # further right answers
+    reasoning: str | None = None  # the thought that leads to the reference
     split: Split | None = None
     tags: Annotated[list[Label], BeforeValidator(_tags)] = []
     group: Label | None = None
+    # choice
+    choices: Annotated[list[Text], Cell] = []
+    # assert
+    assertions: Annotated[list[Assertion], BeforeValidator(_listed), Field(alias="assert")] = []
     # python
     tests: Annotated[str, BeforeValidator(_lines)] = ""
     # stdio
@@ -91,7 +145,7 @@ class Task(BaseModel):
     json_schema: Annotated[dict[str, Any] | None, Cell, Field(alias="schema")] = None
     fields: Annotated[dict[str, Any] | None, Cell] = None
     tool_call: Annotated[ToolCall | None, Cell] = None
-
+    tool_calls: Annotated[list[ToolCall], BeforeValidator(_listed)] = []
     # verdict
     label: Annotated[Label, AfterValidator(str.lower)] | None = None
     # judge
@@ -102,6 +156,13 @@ class Task(BaseModel):
     rejected: Answers = []
     origin: str | None = None  # the fingerprint of the task that a dataset's row was made from
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_several_calls(cls, row: Any) -> Any:
+        if isinstance(row, dict) and isinstance(unpacked(row.get("tool_call")), list):
+            return row | {"tool_call": None, "tool_calls": row["tool_call"]}
+        return row
+
     @model_validator(mode="after")
     def _has_one_prompt(self) -> Self:
         if bool(self.prompt and self.prompt.strip()) == bool(self.messages):
@@ -110,8 +171,47 @@ class Task(BaseModel):
             raise ValueError("`messages` has no user message")
         return self
 
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> Self:
+        """The task whose `row()` this is."""
+        fields = dict(row)
+        if fields.pop(FORMAT, None):
+            return cls.model_validate(fields)
+        columns = {name: fields.pop(name) for name in MARKED_FIELDS if name in fields}
+        task = cls.model_validate(fields)
+        task.columns.update(columns)
+        return task
+
     def row(self) -> dict[str, Any]:
-        return self.model_dump(exclude_defaults=True)
+        row = self.model_dump(exclude_defaults=True)
+        if self.accepted or self.choices or self.assertions or self.tool_calls or self.reasoning is not None:
+            row[FORMAT] = 2
+        return row
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """What its row had beside the fields."""
+        return {} if self.model_extra is None else self.model_extra
+
+    @property
+    def references(self) -> list[str]:
+        """Every right answer. The first is the one to train on."""
+        return self.accepted if self.reference is None else [self.reference, *self.accepted]
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        """The calls that the answer should make, from `tool_calls` or `tool_call`."""
+        return [self.tool_call] if self.tool_call and not self.tool_calls else self.tool_calls
+
+    @property
+    def reply(self) -> dict[str, Any]:
+        """The right answer, as an assistant message for a chat template."""
+        reply: dict[str, Any] = {"role": "assistant", "content": self.reference or ""}
+        if self.reasoning:
+            reply["reasoning_content"] = self.reasoning
+        if self.tool_calls:
+            reply["tool_calls"] = [call.in_message() for call in self.tool_calls]
+        return reply
 
     @property
     def chat(self) -> list[dict[str, Any]]:
@@ -125,8 +225,18 @@ class Task(BaseModel):
 
     def answered(self, turn: int = -1) -> "Task":
         """With an assistant message as its reference, and what comes before as its prompt."""
-        reference = self.messages[turn].content
-        return Task.model_validate(self.row() | {"messages": self.chat[:turn], "reference": reference})
+        chat = self.chat
+        reply = chat[turn]
+        row = {name: value for name, value in self.row().items() if name != FORMAT}
+        for name in self.columns.keys() & MARKED_FIELDS:
+            del row[name]
+        row["messages"] = chat[:turn]
+        row["reference"] = reply["content"] or None
+        if reasoning := reply.get("reasoning_content") or reply.get("reasoning") or reply.get("thinking"):
+            row["reasoning"] = reasoning
+        if calls := reply.get("tool_calls") or reply.get("function_call"):
+            row["tool_calls"] = calls
+        return Task.model_validate(row)
 
     @property
     def open_code(self) -> str | None:
