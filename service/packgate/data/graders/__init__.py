@@ -1,36 +1,41 @@
-"""Graders say whether an output answers a task. A new one is one module and one line in `GRADERS`."""
+"""Graders say whether an output answers a task. A new one is one module and one line in `GRADERS`.
+
+This module imports quickly, since the commands' help reads the graders' names from it.
+"""
 
 import os
-import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol, cast
 
 from packgate.core.errors import Invalid
-from packgate.data.graders import exact, json, judge, number, python, script, sql, stdio, verdict
+from packgate.data.graders import versions
 from packgate.data.graders.grade import Grade
-from packgate.data.tasks import Assets, Task
+
+if TYPE_CHECKING:
+    from packgate.data.answers import Answer
+    from packgate.data.tasks import Assets, Task
 
 
 class Grader(Protocol):
-    def check(self, task: Task, assets: Assets) -> None:
+    def check(self, task: "Task", assets: "Assets") -> None:
         """Raise `Invalid` if the task cannot be graded."""
 
-    def grade(self, task: Task, output: str, assets: Assets) -> Grade: ...
+    def grade(self, task: "Task", answer: "Answer", assets: "Assets") -> Grade: ...
 
 
-GRADERS: dict[str, Grader] = {
-    "exact": exact,
-    "number": number,
-    "python": python,
-    "stdio": stdio,
-    "sql": sql,
-    "json": json,
-    "script": script,
-    "verdict": verdict,
-    "judge": judge,
+# Each grader's name, and its module in this folder.
+GRADERS = {
+    "exact": "exact",
+    "number": "number",
+    "python": "python",
+    "stdio": "stdio",
+    "sql": "sql",
+    "json": "json",
+    "script": "script",
+    "verdict": "verdict",
+    "judge": "judge",
 }
-
-_LEAKED_END = re.compile(r"<\|(im_end|endoftext|end_of_text|eot_id|end)\|>|<end_of_turn>|(</s>|<eos>)\s*\Z")
 
 # The work happens in the sandbox's processes, so threads use every core.
 pool = ThreadPoolExecutor(
@@ -39,12 +44,29 @@ pool = ThreadPoolExecutor(
 
 
 def named(name: str) -> Grader:
+    return cast(Grader, import_module(_module(name)))
+
+
+def version(name: str) -> str:
+    """Changes with the code that decides this grader's grades."""
+    return versions.of(_module(name))
+
+
+def grade(
+    grader: str, task: "Task", output: "str | Answer", assets: "Assets", *, cut_off: bool = False
+) -> Grade:
+    """`cut_off` says that generation reached its token limit."""
+    from packgate.data import answers
+
+    if isinstance(output, str):
+        output = answers.split(output, thinking=answers.opens_thought(task.start), tools=task.tools)
+    if output.unfinished:
+        return Grade("cut off", "Its thought never ended.")
+    result = named(grader).grade(task, output, assets)
+    return Grade("cut off", result.detail) if cut_off and not result.passed else result
+
+
+def _module(name: str) -> str:
     if name not in GRADERS:
         raise Invalid(f"There is no grader {name!r}. The graders are {', '.join(GRADERS)}.")
-    return GRADERS[name]
-
-
-def grade(grader: str, task: Task, output: str, assets: Assets, *, cut_off: bool = False) -> Grade:
-    """`cut_off` says that generation reached its token limit."""
-    result = named(grader).grade(task, _LEAKED_END.split(output, maxsplit=1)[0], assets)
-    return Grade("cut off", result.detail) if cut_off and not result.passed else result
+    return f"{__name__}.{GRADERS[name]}"

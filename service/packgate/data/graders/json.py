@@ -12,6 +12,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from packgate.core.errors import Invalid
+from packgate.data.answers import Answer
 from packgate.data.graders import fences
 from packgate.data.graders.grade import Grade, right_if
 from packgate.data.tasks import Assets, Task, ToolCall
@@ -27,8 +28,8 @@ def check(task: Task, assets: Assets) -> None:
         raise Invalid("the json grader needs a `schema`, `fields`, a `tool_call` or a JSON `reference`.")
 
 
-def grade(task: Task, output: str, assets: Assets) -> Grade:
-    if (value := _value(task.start + output)) is None:
+def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
+    if (value := _value(task.start + answer.text)) is None:
         return Grade("no code found", "It has no JSON object or array.")
     if task.json_schema is not None and (problem := _schema_problem(task, task.json_schema, value)):
         return right_if(False, problem)

@@ -3,6 +3,7 @@
 import json
 
 from packgate.core.errors import Invalid
+from packgate.data.answers import Answer
 from packgate.data.graders.grade import Grade, right_if
 from packgate.data.graders.verdict import conclusion
 from packgate.data.tasks import Assets, Task
@@ -21,10 +22,10 @@ def check(task: Task, assets: Assets) -> None:
         raise Invalid("the judge grader needs a `judge`, which names an endpoint, and a `rubric`.")
 
 
-def grade(task: Task, output: str, assets: Assets) -> Grade:
+def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
     if assets.ask is None:
         raise Invalid("The judge grader needs a server, where its endpoint is registered.")
-    material = {"conversation": task.chat, "answer": output, "reference": task.reference}
+    material = {"conversation": task.chat, "answer": answer.text, "reference": task.reference}
     chat = [
         {"role": "system", "content": INSTRUCTIONS.format(rubric=task.rubric)},
         {"role": "user", "content": json.dumps(material, ensure_ascii=False)},

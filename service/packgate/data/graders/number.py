@@ -4,6 +4,7 @@ import re
 from fractions import Fraction
 
 from packgate.core.errors import Invalid
+from packgate.data.answers import Answer
 from packgate.data.graders.grade import Grade, right_if
 from packgate.data.tasks import Assets, Task
 
@@ -30,7 +31,7 @@ def check(task: Task, assets: Assets) -> None:
         raise Invalid(f"the reference {task.reference!r} is ambiguous. Write decimals with a point.")
 
 
-def grade(task: Task, output: str, assets: Assets) -> Grade:
-    found = last_number(output)
+def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
+    found = last_number(answer.text)
     detail = "It has no number." if found is None else f"Its last number is {found}."
     return right_if(found == last_number(task.reference or ""), detail)

@@ -5,6 +5,7 @@ import warnings
 
 from packgate.core.errors import Invalid
 from packgate.data import sandbox
+from packgate.data.answers import Answer
 from packgate.data.graders.fences import python_candidates
 from packgate.data.graders.grade import Grade, within_allowance
 from packgate.data.tasks import Assets, Task
@@ -35,10 +36,10 @@ def _asserts(statement: ast.stmt) -> bool:
     )
 
 
-def grade(task: Task, output: str, assets: Assets) -> Grade:
-    def run(answer: str, seconds: int) -> sandbox.Outcome:
-        candidates = python_candidates(task, answer)
+def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
+    def run(code: str, seconds: int) -> sandbox.Outcome:
+        candidates = python_candidates(task, code)
         return sandbox.run("python_tests", cpu_seconds=seconds, candidates=candidates, tests=task.tests)
 
-    outcome = within_allowance(run, output, task.reference)
+    outcome = within_allowance(run, answer.text, task.reference)
     return Grade(outcome.reason, outcome.detail)

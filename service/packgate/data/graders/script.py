@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from packgate.core.errors import Invalid
 from packgate.data import sandbox
+from packgate.data.answers import Answer
 from packgate.data.graders.grade import Grade, right_if
 from packgate.data.tasks import Assets, Task
 
@@ -22,11 +23,11 @@ def _load(script: str) -> None:
         raise Invalid(f"the script does not load, or defines no check(task, output): {outcome.detail}")
 
 
-def grade(task: Task, output: str, assets: Assets) -> Grade:
+def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
     row = task.row()
     row.pop("split", None)
     outcome = sandbox.run(
-        "script_check", cpu_seconds=CPU_SECONDS, script=assets.script, task=row, output=output
+        "script_check", cpu_seconds=CPU_SECONDS, script=assets.script, task=row, output=answer.text
     )
     if outcome.reason == "script":
         raise Invalid(f"On task {task.id}, the suite's {outcome.detail}")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from packgate.core.errors import Invalid
 from packgate.data import sandbox
+from packgate.data.answers import Answer
 from packgate.data.graders import fences
 from packgate.data.graders.grade import REFERENCE_CPU_SECONDS, Grade, allowance, right_if
 from packgate.data.tasks import FENCE, Assets, Task
@@ -48,8 +49,8 @@ def check(task: Task, assets: Assets) -> None:
         raise Invalid(f"the reference query fails: {outcome.detail}")
 
 
-def grade(task: Task, output: str, assets: Assets) -> Grade:
-    if not (query := _query(task, output)):
+def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
+    if not (query := _query(task, answer.text)):
         return Grade("no code found")
     path, reference = database(task.database, assets), _query(task, task.reference or "")
     match = "ordered" if task.match == "multiset" and _is_ordered(reference) else task.match

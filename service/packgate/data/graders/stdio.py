@@ -5,6 +5,7 @@ from functools import partial
 
 from packgate.core.errors import Invalid
 from packgate.data import sandbox
+from packgate.data.answers import Answer
 from packgate.data.graders.fences import python_candidates
 from packgate.data.graders.grade import Grade, right_if, within_allowance
 from packgate.data.tasks import Assets, Case, Task
@@ -15,13 +16,13 @@ def check(task: Task, assets: Assets) -> None:
         raise Invalid("the stdio grader needs `cases`, a list of {input, output}.")
 
 
-def grade(task: Task, output: str, assets: Assets) -> Grade:
-    def run(case: Case, answer: str, seconds: int) -> sandbox.Outcome:
-        candidates = python_candidates(task, answer)
+def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
+    def run(case: Case, code: str, seconds: int) -> sandbox.Outcome:
+        candidates = python_candidates(task, code)
         return sandbox.run("python_stdio", cpu_seconds=seconds, candidates=candidates, stdin=case.input)
 
     for number, case in enumerate(task.cases, 1):
-        outcome = within_allowance(partial(run, case), output, task.reference)
+        outcome = within_allowance(partial(run, case), answer.text, task.reference)
         if outcome.reason:
             return Grade(outcome.reason, f"Case {number}: {outcome.detail}")
         if _words(outcome.value) != _words(case.output):

@@ -3,6 +3,7 @@
 import re
 
 from packgate.core.errors import Invalid
+from packgate.data.answers import Answer
 from packgate.data.graders.grade import Grade, right_if
 from packgate.data.tasks import Assets, Task
 
@@ -22,8 +23,8 @@ def check(task: Task, assets: Assets) -> None:
         raise Invalid("the verdict grader needs a `label` of one word, such as correct or incorrect.")
 
 
-def grade(task: Task, output: str, assets: Assets) -> Grade:
-    stated = conclusion(task.start + output)
+def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
+    stated = conclusion(task.start + answer.text)
     return right_if(
         stated == task.label, f"It concludes {stated!r}." if stated else "It states no conclusion."
     )
