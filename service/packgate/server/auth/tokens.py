@@ -14,7 +14,7 @@ from packgate.storage import changes
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Token, now
 
-Scope = Literal["read", "submit", "release", "admin"]
+Scope = Literal["serve", "read", "submit", "release", "admin"]
 
 
 LIVE = select(Token.id, Token.name, Token.scopes).where(col(Token.revoked_at).is_(None))
@@ -37,8 +37,11 @@ class Caller(NamedTuple):
 
 
 def create(session: Session, name: str, scopes: list[Scope], actor: str) -> tuple[Token, str]:
-    secret = f"pg_{secrets.token_urlsafe(32)}"
-    session.add(token := Token(name=name, sha256=hashed(secret), scopes=sorted(set(scopes))))
+    # llama.cpp sends a token only if it looks like the Hub's: hf_, and then letters and digits.
+    prefix = "hf" if "serve" in scopes else "pg"
+    secret = f"{prefix}_{secrets.token_hex(32)}"
+    token = Token(name=name, sha256=hashed(secret), scopes=sorted(set(scopes)))
+    session.add(token)
     changes.record(session, actor, "token.created", token.id, name=name, scopes=token.scopes)
     return token, secret
 
@@ -71,7 +74,8 @@ def write_admin_file(registry: Registry, *, only_if_none: bool) -> None:
         if only_if_none and any("admin" in scopes for *_, scopes in session.exec(LIVE)):
             return
         _, secret = create(session, "admin", ["admin"], "command line")
-        (path := registry.settings.home / ADMIN_FILE).unlink(missing_ok=True)
+        path = registry.settings.home / ADMIN_FILE
+        path.unlink(missing_ok=True)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
             file.write(secret)
 
