@@ -25,6 +25,11 @@ class Prompted(Protocol):
     def prompt(self) -> list[int]: ...
 
 
+class Completed(Prompted, Protocol):
+    @property
+    def completion(self) -> list[int]: ...
+
+
 T = TypeVar("T")
 Row = TypeVar("Row", bound=Prompted)
 
@@ -59,6 +64,7 @@ class Model:
         self.config = self.network.config.get_text_config()
         self.context: int = getattr(self.config, "max_position_embeddings", None) or 2**31
         self._switch_attention()
+        self.path = {"path": "packed"}  # how it computes, for the report
         if self.runtime == Runtime("cpu", "float32"):
             for module in self.network.modules():
                 if type(module) is torch.nn.Linear:
@@ -74,6 +80,14 @@ class Model:
             layout=layout,
         ).logits
         return logits.squeeze(0).float()
+
+    def teacher_forced(self, rows: Sequence[Completed]) -> Iterator[Tensor]:
+        """For each row in turn, the fp32 logits that predict its completion's tokens."""
+        for group in self.passes(rows, lambda row: len(row.prompt) + len(row.completion)):
+            layout = Packed([row.prompt + row.completion[:-1] for row in group], self.runtime.device)
+            places = [path[len(row.prompt) - 1 :] for row, path in zip(group, layout.paths, strict=True)]
+            logits = self.logits(layout, [place for own in places for place in own])
+            yield from logits.split([len(own) for own in places])
 
     def states(self, layout: Packed, at: Sequence[int]) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         """The last states at these places, and what turns any of them into logits."""
