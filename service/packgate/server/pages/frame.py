@@ -60,7 +60,7 @@ _templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 
 def page(request: Request, template: str, status: int = 200, /, **facts: Any) -> Response:
     own = {
-        "caller": getattr(request.state, "caller", None),
+        "user": getattr(request.state, "caller", None),
         "proof": _proof(request),
         "path": request.url.path,
     }
