@@ -20,7 +20,7 @@ def eventually(condition, seconds=60):
 
 
 @contextmanager
-def _serving(respond):
+def serving(respond):
     """`respond` takes a request's body and headers, and gives a status, headers and a body."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -52,13 +52,13 @@ def receiver(*statuses, location=""):
         received.append((body, headers))
         return answers.pop(0) if answers else 204, {"location": location}, b""
 
-    with _serving(respond) as url:
+    with serving(respond) as url:
         yield f"{url}/hook", received
 
 
 @contextmanager
 def chat_endpoint(answer):
-    """`answer` takes the last message's text, and gives a reply or an error status."""
+    """`answer` takes the last message's text, and gives a reply, a whole choice or an error status."""
     received = []
 
     def respond(body, headers):
@@ -66,9 +66,10 @@ def chat_endpoint(answer):
         reply = answer(json.loads(body)["messages"][-1]["content"])
         if isinstance(reply, int):
             return reply, {"retry-after": "0"}, f"Refused {headers.get('Authorization')}".encode()
-        return 200, {}, json.dumps({"choices": [{"message": {"content": reply}}]}).encode()
+        choice = reply if isinstance(reply, dict) else {"message": {"content": reply}}
+        return 200, {}, json.dumps({"choices": [choice]}).encode()
 
-    with _serving(respond) as url:
+    with serving(respond) as url:
         yield f"{url}/v1", received
 
 

@@ -6,8 +6,10 @@ from sqlmodel import Session, col, select
 
 from packgate.core.errors import Conflict
 from packgate.gate import gates
-from packgate.jobs import jobs
+from packgate.jobs import audits, jobs
 from packgate.packs import packs
+from packgate.schemas import events
+from packgate.schemas.requests import RecheckRequest
 from packgate.storage import changes, outbox
 from packgate.storage.tables import Job, Model, Pack, Release, Report
 
@@ -19,8 +21,7 @@ def promote(session: Session, pack: Pack, actor: str, reason: str | None = None)
         raise Conflict(f"The pack {pack.id} is already production.")
     report = _passing_report(session, pack, model)
     release = _move(session, model, production, report.pack, report.id, "promote", actor, reason)
-    if any(check.when == "after" for check in gates.rules(session, model.name).checks):
-        _follow_up(session, "audit", model, pack.id, actor)
+    audits.queue(session, model, pack.id, actor)
     return release
 
 
@@ -47,36 +48,52 @@ def roll_back(
         raise Conflict(f"The model {name!r} has no release to roll back.")
     if production.id != leave:
         raise Conflict(f"from: {leave} is not production. Production is {production.id}.")
-    if to is None:
-        if not (target := last_good(session, name)):
-            raise Conflict("There is nothing to go back to: no earlier pack, or only rolled back ones.")
-    elif to == leave or not (target := packs.first_release(session, to)) or target.model != name:
-        raise Conflict(f"to: {to} is not an earlier production pack of {name!r}.")
+    target = _target(session, name, leave, to)
     model, rules = gates.get_model(session, name), gates.rules(session, name)
     release = _move(session, model, production, target.pack, target.report, "rollback", actor, reason)
     if rules.own_suites:
-        _follow_up(session, "recheck", model, release.pack, actor)
+        _queue_recheck(session, model, release.pack, actor)
     return release
 
 
+def _target(session: Session, model: str, leave: str, to: str | None) -> Release:
+    if to is None:
+        target = last_good(session, model)
+        if not target:
+            raise Conflict(
+                "There is nothing to go back to: no earlier pack, or only ones that were rolled back or "
+                "did not pass their audit. Name a pack as `to`."
+            )
+        return target
+    target = packs.first_release(session, to)
+    if to == leave or not target or target.model != model:
+        raise Conflict(f"to: {to} is not an earlier production pack of {model!r}.")
+    return target
+
+
 def last_good(session: Session, model: str) -> Release | None:
-    """The latest other release whose pack was not rolled back since, and failed no audit."""
+    return next(way_back(session, model), None)
+
+
+def way_back(session: Session, model: str) -> Iterator[Release]:
+    """Where one rollback after another would go: past packs that were rolled back, or an audit distrusts."""
     passed_over: set[str | None] = set()
     for release in _newest_first(session, model):
         is_earlier = passed_over and release.pack not in passed_over
-        if is_earlier and not Report.find(session, pack=release.pack, kind="audit", passed=False):
-            return release
-        passed_over |= {release.pack, release.previous if release.kind == "rollback" else None}
-    return None
+        if is_earlier and not audits.distrusts(session, release.pack):
+            yield release
+        passed_over.add(release.pack)
+        if release.kind == "rollback":
+            passed_over.add(release.previous)
 
 
 def standing(session: Session, pack: Pack) -> str:
     model = gates.get_model(session, pack.model)
-    if (production := packs.production(session, model.name)[0]) and production.id == pack.id:
+    production, _ = packs.production(session, model.name)
+    if production and production.id == pack.id:
         return "production"
-    if (
-        report := packs.report_for(session, pack.id, "gate", model.gate_version, model.release)
-    ) and report.passed:
+    report = packs.report_for(session, pack.id, "gate", model.gate_version, model.release)
+    if report and report.passed:
         return "waiting"
     if last := Release.find(session, pack=pack.id):
         undone = Release.find(session, model=model.name, number=last.number + 1, kind="rollback")
@@ -117,9 +134,17 @@ def _move(
         reason=reason,
     )
     session.add(release)
-    data = release.model_dump(include={"model", "pack", "previous", "actor", "reason"})
-    data |= {"release": release.number, "digest": digest}
-    outbox.emit(session, event := "pack.promoted" if kind == "promote" else "pack.rolled_back", data)
+    moved = events.Moved(
+        model=model.name,
+        release=release.number,
+        pack=pack,
+        digest=digest,
+        previous=release.previous,
+        actor=actor,
+        reason=reason,
+    )
+    event: events.Move = "pack.promoted" if kind == "promote" else "pack.rolled_back"
+    outbox.emit(session, events.ReleaseEvent(type=event, data=moved))
     changes.record(session, actor, event, model.name, pack=pack, release=release.number, reason=reason)
     return release
 
@@ -129,9 +154,9 @@ def recheck(session: Session, name: str, actor: str) -> Job:
     production = packs.base_for(session, name, None)
     if not gates.rules(session, name).own_suites:
         raise Conflict("The model has no anchors: its gate measures it only as a loop's critic.")
-    return _follow_up(session, "recheck", gates.get_model(session, name), production.id, actor)
+    return _queue_recheck(session, gates.get_model(session, name), production.id, actor)
 
 
-def _follow_up(session: Session, kind: jobs.Kind, model: Model, pack: str, actor: str) -> Job:
-    request = {"release": model.release, "gate_version": model.gate_version}
-    return jobs.submit(session, kind, model.name, request, actor, pack=pack)
+def _queue_recheck(session: Session, model: Model, pack: str, actor: str) -> Job:
+    request = RecheckRequest(release=model.release, gate_version=model.gate_version)
+    return jobs.submit(session, model.name, request, actor, pack=pack)

@@ -182,10 +182,16 @@ def test_an_audit_does_not_wait_behind_a_training_and_a_stopped_worker_returns_i
     eventually(lambda: not any(one.is_running() and one.status() != "zombie" for one in descendants))
 
     (served.homes[0] / "broker.sqlite").unlink(missing_ok=True)
-    with own_site(job_hours=1e-4) as served:
+    # At its time limit, a job that trains gates what it has, and any other fails.
+    with own_site(job_hours=1e-6) as served:
+        busy_again = line_on(served.client)
+        busy_again.name = busy.name
         job = served.client.wait(job["id"])
-        assert (job["status"], job["attempt"]) == ("failed", 2)
-        assert "PACKGATE_JOB_HOURS" in job["error"]
+        assert (job["status"], job["attempt"]) == ("succeeded", 2)
+        trained = served.client.get(f"/packs/{job['pack']}/training")
+        assert 0 < trained["steps"] < trained["planned_steps"]
+        assert any("stopped at its time limit" in note for note in busy_again.report(job)["notes"])
+        assert "PACKGATE_JOB_HOURS" in busy_again.imported(knowing(range(17)), promote=False)["error"]
         assert "Its worker was stopped." in [
             event.get("message") for event in served.client.events(job["id"])
         ]

@@ -13,16 +13,19 @@ def claim(registry):
 def test_a_worker_that_lost_its_job_can_write_nothing(api, registry, released):
     released("a")
     id = api.post("/surgeries", json={}).json()["id"]
-    assert claim(registry).attempt == 1
+    first = Attempt(registry, id, claim(registry).attempt)
+    first.stage("capture")
     with registry.write() as session:
         jobs.fault(session, jobs.get(session, id), "silent")
-    assert claim(registry).attempt == 2
-    with pytest.raises(jobs.Superseded), registry.write() as session:
-        jobs.held(session, id, 1)
+    second = Attempt(registry, id, claim(registry).attempt)
+    second.stage("train")
+    with pytest.raises(jobs.Superseded), first.write() as (_, job):
+        job.stage = "merge"
 
     api.post(f"/jobs/{id}/cancel")
-    with pytest.raises(jobs.Superseded), registry.write() as session:
-        jobs.held(session, id, 2)
+    with pytest.raises(jobs.Superseded):
+        second.stage("gate")
+    assert api.get(f"/jobs/{id}").json()["stage"] == "train"
 
 
 def test_a_model_has_one_surgery_running_and_other_jobs_pass_the_second(api, registry, released):

@@ -1,8 +1,8 @@
-"""The API and the real pipeline, with only packing and measuring stood in for, against a simple model."""
+"""The API and the pipeline, against a model that knows only what the manual promises."""
 
+import copy
 import itertools
-from dataclasses import dataclass
-from types import SimpleNamespace
+from dataclasses import dataclass, field
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -14,14 +14,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-import fakes
-from packgate.jobs import jobs
 from packgate.maintenance import gc, verify
-from packgate_workers import packing
-from packgate_workers.evaluation import reporting
-from packgate_workers.process import child
 
 ANY = st.integers(0, 30)
+SOMETIMES = st.none() | st.none() | ANY
 VERDICTS = st.sampled_from(["SHIP", "SHIP", "SHIP", "FAIL"])
 
 
@@ -31,13 +27,21 @@ class Running:
     pack: str
     promote: bool
     release: int
-    has_pack: bool
+    parent: str | None = None
+    is_import: bool = True
 
 
+@dataclass
 class Simple:
-    def __init__(self):
-        self.gate, self.history, self.reports = 1, [], {}
-        self.packs, self.pinned, self.gone, self.rolled_back = [], set(), set(), set()
+    gate: int = 1
+    history: list = field(default_factory=list)
+    reports: dict = field(default_factory=dict)
+    parents: dict = field(default_factory=dict)  # of every pack
+    pinned: set = field(default_factory=set)
+    gone: set = field(default_factory=set)
+    left: set = field(default_factory=set)  # by a rollback
+    in_force: list = field(default_factory=list)  # the promotions that no rollback has undone
+    undone: set = field(default_factory=set)
 
     @property
     def production(self):
@@ -46,45 +50,46 @@ class Simple:
     def key(self, pack):
         return pack, self.gate, len(self.history)
 
+    def line(self, pack):
+        return [pack, *self.line(self.parents[pack])] if pack else []
+
+    def needs_a_person(self, pack):
+        """Of all that it was built on, the last that was released has been rolled back."""
+        released = [one for one in self.line(pack) if one in self.history]
+        return bool(released) and released[0] in self.undone
+
     def promote(self, pack):
-        if may := self.reports.get(self.key(pack)) == "SHIP" and pack not in {self.production, *self.gone}:
+        may = self.reports.get(self.key(pack)) == "SHIP" and pack not in {self.production, *self.gone}
+        if may:
             self.history.append(pack)
-            self.rolled_back.discard(pack)
+            self.in_force.append(pack)
+            self.left.discard(pack)
+            self.undone.discard(pack)
         return may
 
-    def roll_back(self, leave, to):
+    def roll_back(self, leave, to=None):
         earlier = [pack for pack in self.history if pack != self.production]
-        to = to or next((pack for pack in reversed(earlier) if pack not in self.rolled_back), None)
-        if may := leave == self.production and to in earlier and to not in self.gone:
+        to = to or next((pack for pack in reversed(earlier) if pack not in self.left), None)
+        may = leave == self.production and to in earlier and to not in self.gone
+        if may:
             self.history.append(to)
-            self.rolled_back = self.rolled_back - {to} | {leave}
+            self.left = self.left - {to} | {leave}
+            places = [at for at, pack in enumerate(self.in_force) if pack == to]
+            since = places[-1] if places else -1
+            self.undone = (self.undone | set(self.in_force[since:])) - {to}
+            self.in_force[since:] = [to]
         return may
 
-    def collect(self, keep, running):
-        first = min([len(self.history) - keep + 1, *(job.release or len(self.history) for job in running)])
-        waiting = {pack for pack in self.packs if self.reports.get(self.key(pack)) == "SHIP"}
-        in_use = {job.pack for job in running if job.has_pack}
-        self.gone |= set(self.packs) - {*self.history[max(0, first - 1) :], *self.pinned, *waiting, *in_use}
+    def after_rollbacks(self, count):
+        """The packs that production would be, were it rolled back so many times."""
+        future = copy.deepcopy(self)
+        future.gone = set()
+        return {future.production for _ in range(count) if future.roll_back(future.production)}
 
 
-def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload, monkeypatch):
+def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload, claim, finish):
     upload()
-    numbers, next_job = itertools.count(), SimpleNamespace()
-
-    def imported(attempt, _):
-        with attempt.write() as (session, job):
-            session.add(pack := fakes.pack(registry.store, next_job.pack, job.model))
-            session.flush()
-            job.pack = pack.id
-        return pack
-
-    def report(_, trial):
-        return fakes.report(
-            registry.store, trial.candidate, next_job.verdict, trial.gate.version, trial.release
-        )
-
-    monkeypatch.setattr(packing, "imported", imported)
-    monkeypatch.setattr(reporting, "report", report)
+    numbers = itertools.count()
 
     class Machine(RuleBasedStateMachine):
         def __init__(self):
@@ -97,51 +102,61 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
                 api.post(f"/jobs/{job.id}/cancel")
 
         def pick(self, index):
-            return self.simple.packs[-1 - index % len(self.simple.packs)]
+            packs = list(self.simple.parents)
+            return packs[-1 - index % len(packs)]
 
-        def claim(self, reply, pack, promote, has_pack):
-            with registry.write() as session:
-                job = jobs.claim(session, jobs.get(session, reply.json()["id"]), "worker", 30)
-            self.running.append(Running(job.id, pack, promote, len(self.simple.history), has_pack))
+        @rule(promote=st.booleans(), base=SOMETIMES)
+        def submit(self, promote, base):
+            parent = self.pick(base) if base is not None and self.simple.parents else None
+            body = {"model": self.name, "source": "some/model", "base": parent, "promote": promote}
+            reply = api.post("/packs", json=body)
+            assert reply.status_code == (409 if parent in self.simple.gone else 202)
+            if reply.is_success:
+                id = claim(reply.json()["id"])
+                self.running.append(
+                    Running(id, f"p{next(numbers)}", promote, len(self.simple.history), parent)
+                )
 
-        @rule(promote=st.booleans())
-        def submit(self, promote):
-            reply = api.post("/packs", json={"model": self.name, "source": "some/model", "promote": promote})
-            self.claim(reply, f"p{next(numbers)}", promote, False)
+        @rule(
+            promote=st.sampled_from([True, True, False]), base=st.none() | st.integers(0, 2), verdict=VERDICTS
+        )
+        def submit_and_finish(self, promote, base, verdict):
+            self.submit(promote, base)
+            if self.running:
+                self.finish(-1, verdict)
 
-        @rule(promote=st.booleans(), verdict=VERDICTS)
-        def submit_and_finish(self, promote, verdict):
-            self.submit(promote)
-            self.finish(-1, verdict)
-
-        @precondition(lambda self: self.simple.packs)
+        @precondition(lambda self: self.simple.parents)
         @rule(index=ANY)
         def gate(self, index):
-            reply = api.post(f"/packs/{(pack := self.pick(index))}/gate")
+            pack = self.pick(index)
+            reply = api.post(f"/packs/{pack}/gate")
             assert reply.status_code == (409 if pack in self.simple.gone else 202)
             if reply.is_success:
-                self.claim(reply, pack, False, True)
+                id = claim(reply.json()["id"])
+                self.running.append(Running(id, pack, False, len(self.simple.history), is_import=False))
 
         @precondition(lambda self: self.running)
         @rule(index=ANY, verdict=VERDICTS)
         def finish(self, index, verdict):
             job, simple = self.running.pop(index % len(self.running)), self.simple
-            next_job.pack, next_job.verdict = job.pack, verdict
-            child.run_job(registry, job.id, 1, 0)
-            simple.packs += [] if job.has_pack else [job.pack]
+            found = finish(job.id, verdict, pack=job.pack, parent=job.parent)
+            if job.is_import:
+                simple.parents[job.pack] = job.parent
             verdict = simple.reports.setdefault(simple.key(job.pack), verdict)
-            promoted = job.promote and job.release == len(simple.history) and simple.promote(job.pack)
-            found = api.get(f"/jobs/{job.id}").json()
+            may = job.promote and job.release == len(simple.history) and not simple.needs_a_person(job.pack)
+            promoted = may and simple.promote(job.pack)
             assert (found["status"], found["verdict"], found["promoted"]) == ("succeeded", verdict, promoted)
 
-        @precondition(lambda self: self.simple.packs)
+        @precondition(lambda self: self.simple.parents)
         @rule(index=ANY)
         def promote(self, index):
-            status = api.post(f"/packs/{(pack := self.pick(index))}/promote").status_code
-            assert status == (200 if self.simple.promote(pack) else 409)
+            pack = self.pick(index)
+            assert api.post(f"/packs/{pack}/promote").status_code == (
+                200 if self.simple.promote(pack) else 409
+            )
 
         @precondition(lambda self: self.simple.history)
-        @rule(leave=st.none() | st.none() | ANY, to=st.none() | ANY)
+        @rule(leave=SOMETIMES, to=SOMETIMES)
         def roll_back(self, leave, to):
             leave = self.simple.production if leave is None else self.pick(leave)
             body = {"model": self.name, "from": leave, "to": None if to is None else self.pick(to)}
@@ -156,22 +171,36 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
             check = {"type": "anchors", "suite": "sums", "min_rate": 1 / self.simple.gate}
             api.put(f"/models/{self.name}", json={"gate": {"checks": [check]}})
 
-        @precondition(lambda self: self.simple.packs)
+        @precondition(lambda self: self.simple.parents)
         @rule(index=ANY)
         def toggle_pin(self, index):
-            method = "DELETE" if (pack := self.pick(index)) in self.simple.pinned else "PUT"
+            pack = self.pick(index)
+            method = "DELETE" if pack in self.simple.pinned else "PUT"
             assert api.request(method, f"/packs/{pack}/pin").is_success == (pack not in self.simple.gone)
             self.simple.pinned ^= {pack} - self.simple.gone
 
-        @precondition(lambda self: self.simple.packs)
+        @precondition(lambda self: self.simple.parents)
         @rule(keep=st.integers(1, 3), dry_run=st.booleans())
         def collect(self, keep, dry_run):
+            """It is judged by what can still be done afterwards, and by what it must have freed."""
+            simple = self.simple
             gc.collect(registry, keep, dry_run=dry_run)
-            if not dry_run:
-                self.simple.collect(keep, self.running)
+            gone = set()
             for pack in api.get("/packs", params={"model": self.name}).json()["items"]:
                 is_stored = registry.store.stat(pack["files"][1]["sha256"]) is not None
-                assert is_stored == (pack["collected_at"] is None) == (pack["id"] not in self.simple.gone)
+                assert is_stored == (pack["collected_at"] is None)
+                gone |= set() if is_stored else {pack["id"]}
+            if dry_run:
+                assert gone == simple.gone
+                return
+            promotable = {pack for pack in simple.parents if simple.reports.get(simple.key(pack)) == "SHIP"}
+            served = {simple.production, *simple.line(simple.production)[-1:], *simple.after_rollbacks(keep)}
+            named_by_jobs = {pack for job in self.running for pack in (job.pack, job.parent)}
+            promised = served | promotable | simple.pinned | named_by_jobs
+            assert promised.isdisjoint(gone - simple.gone)
+            if not self.running:
+                assert gone >= simple.parents.keys() - promised
+            simple.gone = gone
 
         @invariant()
         def the_alias_and_its_history_agree(self):

@@ -57,7 +57,7 @@ def test_no_request_gets_a_server_error_or_an_answer_outside_openapi_yaml(
 
     schema = schemathesis.openapi.from_path(Path(__file__).parents[2] / "openapi.yaml")
     schema.app, schema.location = api.app, "/openapi.json"
-    monkeypatch.setattr("packgate.server.dispatcher.Dispatcher._repeat", lambda *_: None)
+    monkeypatch.setattr("packgate.core.duties.Duty.repeat", lambda *_: None)
     answered = set()
     for found in schema.get_all_operations():
         operation = found.ok()
@@ -86,3 +86,33 @@ def test_no_request_gets_a_server_error_or_an_answer_outside_openapi_yaml(
 
         check()
     assert sum(ok for *_, ok in answered) >= 30
+
+
+def test_no_route_answers_with_an_untyped_object(api):
+    described = api.app.openapi()
+    schemas, seen, untyped = described["components"]["schemas"], set(), []
+
+    def visit(schema, place):
+        if "$ref" in schema:
+            name = schema["$ref"].rpartition("/")[2]
+            if name not in seen:
+                seen.add(name)
+                visit(schemas[name], name)
+            return
+        values = schema.get("additionalProperties")
+        has_no_fields = schema.get("type") == "object" and "properties" not in schema
+        if has_no_fields and not isinstance(values, dict) and "patternProperties" not in schema:
+            untyped.append(place)
+        for name, field in schema.get("properties", {}).items():
+            visit(field, f"{place}.{name}")
+        for inner in (*schema.get("anyOf", ()), *schema.get("oneOf", ()), schema.get("items"), values):
+            if isinstance(inner, dict):
+                visit(inner, place)
+
+    for path, operations in described["paths"].items():
+        for operation in operations.values():
+            for answer in operation["responses"].values():
+                body = answer.get("content", {}).get("application/json")
+                if body is not None:
+                    visit(body.get("schema") or {"type": "object"}, path)
+    assert untyped == []

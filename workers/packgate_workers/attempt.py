@@ -31,6 +31,7 @@ class Attempt:
         self.kept = registry.settings.scratch / id  # for its next attempt too
         self.scratch.mkdir(parents=True)
         self.kept.mkdir(exist_ok=True)
+        self.stop_training_at = time.monotonic() + 3600 * registry.settings.job_hours
         self._reported = 0.0
         self._loaded: dict[str, Model] = {}
 
@@ -77,7 +78,8 @@ class Attempt:
 
     def folder(self, pack: Pack) -> Path:
         """The pack's files as the store has them."""
-        if not (folder := self.scratch / pack.digest).exists():
+        folder = self.scratch / pack.digest
+        if not folder.exists():
             self.store.check_out(packs.with_weights(pack).files, folder)
         return folder
 

@@ -1,4 +1,4 @@
-"""Suite options and cached grades"""
+"""Suite options, cached grades and sweeps"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,3 +15,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", name=op.f("pk_cachedgrade")),
     )
     op.add_column("suite", sa.Column("options", sa.JSON(), server_default="{}", nullable=False))
+    op.create_table(
+        "sweep",
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_sweep")),
+    )
+    op.create_index(op.f("ix_job_pack_kind"), "job", ["pack", "kind"])
+    # The old cache joined answers to their grades, and cannot tell a sound entry from a false one.
+    op.execute("DELETE FROM cachedresult")

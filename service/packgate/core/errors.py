@@ -58,7 +58,8 @@ def describe(problems: Iterable[Mapping[str, Any]]) -> str:
     for problem in list(problems)[:10]:
         field = ".".join(str(part) for part in problem["loc"] if part != "body")
         message = "unknown field" if problem["type"] == "extra_forbidden" else problem["msg"]
-        lines.append(f"{field}: " * bool(field) + message.removeprefix("Value error, "))
+        message = message.removeprefix("Value error, ")
+        lines.append(f"{field}: {message}" if field else message)
     return "; ".join(lines)
 
 

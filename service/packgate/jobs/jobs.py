@@ -10,15 +10,20 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from packgate.core.errors import Busy, Conflict, NotFound
 from packgate.gate import gates
+from packgate.schemas import events, requests
 from packgate.storage import outbox
 from packgate.storage.tables import UNFINISHED, Job, Progress, now
 
 MAX_FAULTS = 3
 MAX_QUEUED = 1000
 
-Kind = Literal["import", "surgery", "training", "gate", "audit", "recheck", "rollouts", "chunk"]
 MAKING_A_PACK = ("import", "surgery", "training")
 SHORT = ("audit", "recheck", "gate")
+_ENDINGS: dict[str, events.JobEnding] = {
+    "succeeded": "job.succeeded",
+    "failed": "job.failed",
+    "cancelled": "job.cancelled",
+}
 
 log = structlog.get_logger(__name__)
 
@@ -27,12 +32,15 @@ class Superseded(Exception):
     """The job was cancelled, or taken from this worker."""
 
 
-def submit(
-    session: Session, kind: Kind, model: str, request: dict[str, Any], actor: str, **links: Any
-) -> Job:
-    session.add(job := Job(kind=kind, model=model, request=request, actor=actor, **links))
+def submit(session: Session, model: str, request: requests.Request, actor: str, **links: Any) -> Job:
+    job = Job(kind=request.kind, model=model, request=request.stored(), actor=actor, **links)
+    session.add(job)
     record(session, job)
     return job
+
+
+def request_of(job: Job) -> requests.Request:
+    return requests.KINDS[job.kind].model_validate(job.request)
 
 
 def get(session: Session, id: str) -> Job:
@@ -144,18 +152,34 @@ def finish(
     job.status, job.finished_at, job.leased_until = status, now(), None
     # It may quote a user's text, and PostgreSQL stores neither NUL nor half a character.
     job.error = error and error.replace("\0", "").encode(errors="backslashreplace").decode()
-    outcome = job.model_dump(
-        include={"kind", "model", "pack", "dataset", "verdict", "promoted", "note", "error"}
+    outcome = events.Outcome(
+        kind=job.kind,
+        model=job.model,
+        pack=job.pack,
+        dataset=job.dataset,
+        verdict=job.verdict,
+        promoted=job.promoted,
+        note=job.note,
+        error=job.error,
     )
     record(session, job, **outcome)
     if job.parent:
         _tell_parent(session, job, get(session, job.parent))
         return
-    release = gates.get_model(session, job.model).release
-    outbox.emit(session, f"job.{status}", {"job": job.id, "release": release, **outcome})
+    _announce(session, job, _ENDINGS[status], outcome)
     for chunk in children(session, job):
         if chunk.status in UNFINISHED:
             finish(session, chunk, "cancelled")
+
+
+def _announce(session: Session, job: Job, ending: events.JobEnding, outcome: events.Outcome) -> None:
+    release = gates.get_model(session, job.model).release
+    outbox.emit(session, events.JobEvent(type=ending, data={"job": job.id, "release": release, **outcome}))
+    if job.kind == "audit" and job.pack and job.error:
+        unaudited = events.Unaudited(
+            model=job.model, release=job.request["release"], pack=job.pack, job=job.id, error=job.error
+        )
+        outbox.emit(session, events.AuditEvent(type="pack.unaudited", data=unaudited))
 
 
 def _tell_parent(session: Session, chunk: Job, parent: Job) -> None:

@@ -1,7 +1,5 @@
 """What can be known to be wrong with a job before it is queued."""
 
-from typing import Any
-
 from sqlmodel import Session
 
 from packgate.core.errors import Invalid, missing_is_invalid
@@ -11,33 +9,44 @@ from packgate.data.suites import Opened
 from packgate.gate import cache, gates
 from packgate.jobs import jobs
 from packgate.packs import bases, packs, sources
-from packgate.schemas.requests import ImportRequest, RolloutRequest, SurgeryRequest, TrainingRequest, Upload
+from packgate.schemas.requests import (
+    ChunkRequest,
+    ImportRequest,
+    Pinned,
+    PinnedRollouts,
+    RolloutRequest,
+    SurgeryRequest,
+    TrainingRequest,
+    Upload,
+)
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Job, Pack
 
 MAX_CHUNKS = 1000
 
 
-def checked_import(registry: Registry, session: Session, request: ImportRequest) -> dict[str, Any]:
+def checked_import(registry: Registry, session: Session, request: ImportRequest) -> ImportRequest:
+    """An adapter's base is fixed now, so that it cannot become a later production while the job waits."""
     gates.current(session, request.model)
-    # What is left out of `decoding` is inherited, so it must stay left out.
-    checked = request.model_dump() | {"decoding": request.decoding.model_dump(exclude_unset=True)}
     if isinstance(request.source, Upload):
         sha256 = sources.uploaded_files(request.source, registry.store).get(sources.ADAPTER[0])
         config = registry.store.path(sha256) if sha256 else None
     elif sources.is_hub_id(request.source):
-        return checked
+        # Only a worker reads the Hub, and so the adapter's config.
+        base = bases.named(session, request.model, request.base).id if request.base else None
+        return request.model_copy(update={"base": base})
     else:
         config = sources.local_files(request.source, registry.settings.import_roots).get(sources.ADAPTER[0])
     if config:
         settings = sources.read_json(config, sources.ADAPTER[0])
-        return checked | {"base": bases.of_adapter(session, request.model, settings, request.base).id}
+        base = bases.of_adapter(session, request.model, settings, request.base).id
+        return request.model_copy(update={"base": base})
     if request.base:
         raise Invalid("base: only an adapter has one, and the source is a whole model.")
-    return checked
+    return request
 
 
-def checked_surgery(registry: Registry, session: Session, request: SurgeryRequest) -> dict[str, Any]:
+def checked_surgery(registry: Registry, session: Session, request: SurgeryRequest) -> SurgeryRequest:
     rules = gates.rules(session, request.model)
     names = request.suites or rules.own_suites
     production, _ = packs.production(session, request.model)
@@ -53,18 +62,19 @@ def checked_surgery(registry: Registry, session: Session, request: SurgeryReques
     )
     if (production is None or base.id == production.id) and not ahead:
         _require_something_to_fix(session, base, named)
-    return request.model_dump() | {"spare": spare.digest if spare else None}
+    return request.model_copy(update={"spare": spare.digest if spare else None})
 
 
-def checked_training(registry: Registry, session: Session, request: TrainingRequest) -> dict[str, Any]:
+def checked_training(registry: Registry, session: Session, request: TrainingRequest) -> TrainingRequest:
     gates.current(session, request.model)
     with missing_is_invalid():
         packs.base_for(session, request.model, request.base)
         dataset = datasets.get(session, request.dataset)
     datasets.rows_for(registry.store, dataset, request.method)
-    if request.min_gap is not None and (gap := dataset.stats.get("gap", 0)) < request.min_gap:
+    gap = dataset.stats.get("gap", 0)
+    if request.min_gap is not None and gap < request.min_gap:
         raise Invalid(f"min_gap: the dataset's gap is {gap:.3f}, which is below {request.min_gap}.")
-    return request.model_dump() | {"dataset": dataset.digest}
+    return request.model_copy(update={"dataset": dataset.digest})
 
 
 def submit_rollouts(session: Session, request: RolloutRequest, actor: str) -> Job:
@@ -77,17 +87,12 @@ def submit_rollouts(session: Session, request: RolloutRequest, actor: str) -> Jo
         raise Invalid(f"suite: {suite.name!r} has no train task.")
     if len(starts) > MAX_CHUNKS:
         raise Invalid(f"chunk_size: it would make {len(starts)} chunks, and the limit is {MAX_CHUNKS}.")
-    pinned = {
-        "suite_version": suite.version,
-        "pack": pack.id,
-        "critic": loop.critic_of(request.model),
-        "loop": loop.model_dump(exclude_none=True),
-    }
-    job = jobs.submit(
-        session, "rollouts", request.model, {"asked": request.model_dump(), "pinned": pinned}, actor
+    pinned = Pinned(
+        suite_version=suite.version, pack=pack.id, critic=loop.critic_of(request.model), loop=loop
     )
+    job = jobs.submit(session, request.model, PinnedRollouts(asked=request, pinned=pinned), actor)
     for start in starts:
-        jobs.submit(session, "chunk", request.model, {"start": start}, actor, parent=job.id)
+        jobs.submit(session, request.model, ChunkRequest(start=start), actor, parent=job.id)
     return job
 
 

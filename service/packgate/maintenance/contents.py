@@ -32,6 +32,5 @@ def named_files(session: Session, as_if_collected: Container[str] = ()) -> dict[
     for id, file in [*rows(Report.id, Report.file), *rows(Job.id, col(Job.output))]:
         add(id, [file])
     for job in jobs.all_unfinished(session):
-        if isinstance(upload := job.request.get("source"), dict):
-            add(job.id, upload["files"].values())
+        add(job.id, jobs.request_of(job).files())
     return found

@@ -1,24 +1,31 @@
 """`packgate gc`: remove old weights, and files that nothing names."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from itertools import compress, islice
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, delete, select, update
 
+from packgate import releases
 from packgate.core.errors import Conflict
-from packgate.jobs import jobs
+from packgate.jobs import audits, jobs
 from packgate.maintenance import contents
-from packgate.packs import packs
+from packgate.packs import lineage, packs
+from packgate.schemas.requests import AuditRequest, packs_in
+from packgate.schemas.roles import Loop
 from packgate.storage import changes
 from packgate.storage.registry import Registry
 from packgate.storage.store import OWNER, Stat
-from packgate.storage.tables import Installation, LoopVersion, Model, Pack, Release, Report, now
+from packgate.storage.tables import Installation, Job, LoopVersion, Model, Pack, Release, Report, Sweep, now
 
 # A file is stored before its row is. One this new may yet get its row.
 GRACE = timedelta(days=1)
+# Longer than the store can take to remove one batch.
+LEASE = timedelta(minutes=10)
+REMOVED_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -52,26 +59,60 @@ def collect(registry: Registry, keep: int, *, dry_run: bool) -> Collected:
 
     # The packs are marked first, so a crash leaves files to spare, and never a pack that lacks one.
     with registry.write() as session:
-        for pack in (old := _old(session, keep)):
+        old = _old(session, keep)
+        for pack in old:
             pack.collected_at = now()
         ids = [pack.id for pack in old]
         changes.record(session, "gc", "store.collected", "store", packs=ids, keep=keep)
 
+    removed = _remove(registry, stored)
+    registry.store.remove_unfinished(now() - GRACE)
+    return Collected(ids, len(removed), sum(stored[sha256].size for sha256 in removed))
+
+
+def _remove(registry: Registry, stored: dict[str, Stat]) -> list[str]:
+    """The store may be slow, so no lock is held. A sweep's row keeps new packs off these files instead."""
+
     def remove(sha256: str) -> bool:
         """Unless it was stored again meanwhile, and so is about to get a row."""
-        if unchanged := registry.store.stat(sha256) == stored[sha256]:
+        unchanged = registry.store.stat(sha256) == stored[sha256]
+        if unchanged:
             registry.store.remove(sha256)
         return unchanged
 
-    sizes = []
-    # While this has the writers' lock, no row can come to name a file that is being removed.
-    with registry.write() as session, ThreadPoolExecutor(16) as pool:
-        unneeded = _unneeded(session, stored)
-        for sha256, removed in zip(unneeded, pool.map(remove, unneeded), strict=True):
-            session.exec(select(1))  # a silent writer loses the lock
-            sizes += [stored[sha256].size] * removed
-    registry.store.remove_unfinished(now() - GRACE)
-    return Collected(ids, len(sizes), sum(sizes))
+    with registry.read() as session:
+        doomed = _unneeded(session, stored)
+    removed: list[str] = []
+    with _sweeping(registry, doomed) as renew, ThreadPoolExecutor(16) as pool:
+        with registry.read() as session:  # a row may have named some before the sweep began
+            doomed = sorted(set(doomed) - contents.named_files(session).keys())
+        for start in range(0, len(doomed), REMOVED_AT_ONCE):
+            renew()
+            some = doomed[start : start + REMOVED_AT_ONCE]
+            removed += compress(some, pool.map(remove, some))
+    return removed
+
+
+@contextmanager
+def _sweeping(registry: Registry, files: list[str]) -> Iterator[Callable[[], None]]:
+    """Yields what renews the sweep's lease, which ends by itself if this process is killed."""
+    sweep = Sweep(files=files, until=now() + LEASE)
+    with registry.write() as session:
+        session.exec(delete(Sweep).where(col(Sweep.until) < now()))
+        session.add(sweep)
+    own = (col(Sweep.seq) == sweep.seq) & (col(Sweep.created_at) == sweep.created_at)
+
+    def renew() -> None:
+        with registry.write() as session:
+            renewal = update(Sweep).where(own, col(Sweep.until) > now()).values(until=now() + LEASE)
+            if not session.exec(renewal).rowcount:
+                raise Conflict("gc was held up for too long, and has stopped. Run it again.")
+
+    try:
+        yield renew
+    finally:
+        with registry.write() as session:
+            session.exec(delete(Sweep).where(own))
 
 
 def _old(session: Session, keep: int) -> list[Pack]:
@@ -93,33 +134,35 @@ def _unneeded(session: Session, stored: dict[str, Stat], as_if_collected: Contai
 
 
 def _needed(session: Session, keep: int) -> Iterator[str | None]:
-    """The packs of the last releases, those that wait for a person, and those in use."""
-    unfinished = jobs.all_unfinished(session)
     for model in session.exec(select(Model)).all():
-        # A job reads production as it was at its start, and an audit also the pack before that.
-        starts = [
-            job.request.get("release", job.release or model.release) - (job.kind == "audit")
-            for job in unfinished
-            if job.model == model.name
-        ]
-        first = min([model.release - keep + 1, *starts])
-        yield from session.exec(
-            select(Release.pack).filter_by(model=model.name).where(Release.number >= first)
-        )
-        current = {"model": model.name, "gate_version": model.gate_version, "release": model.release}
-        yield from session.exec(select(Report.pack).filter_by(**current, kind="gate", passed=True))
-    for job in unfinished:
-        yield job.pack
-        yield from _strings(job.request)
+        yield from _needed_by_model(session, model, keep)
+    for job in jobs.all_unfinished(session):
+        yield from _needed_by_job(session, job)
     newest = {loop.name: loop for loop in session.exec(select(LoopVersion).order_by(col(LoopVersion.seq)))}
     for loop in newest.values():
-        yield from _strings(loop.roles)
+        yield from packs_in(Loop.model_validate(loop.roles))
 
 
-def _strings(value: Any) -> Iterator[str]:
-    """Any of them may be a pack's id."""
-    if isinstance(value, dict):
-        for inner in value.values():
-            yield from _strings(inner)
-    elif isinstance(value, str):
-        yield value
+def _needed_by_model(session: Session, model: Model, keep: int) -> Iterator[str | None]:
+    """Production, the import that it descends from, its way back, and the packs that wait for a person."""
+    production, _ = packs.production(session, model.name)
+    if production:
+        yield production.id
+        yield lineage.root(session, production).id
+    for release in islice(releases.way_back(session, model.name), keep):
+        yield release.pack
+    for audit in audits.owed(session, model)[-1:]:
+        yield from _needed_by_job(session, audit)
+    current = {"model": model.name, "gate_version": model.gate_version, "release": model.release}
+    yield from session.exec(select(Report.pack).filter_by(**current, kind="gate", passed=True))
+
+
+def _needed_by_job(session: Session, job: Job) -> Iterator[str | None]:
+    request = jobs.request_of(job)
+    yield job.pack
+    yield from request.packs()
+    of_model = select(Release.pack).filter_by(model=job.model)
+    if isinstance(request, AuditRequest):  # it measures against the pack that was replaced
+        yield from session.exec(of_model.where(Release.number == request.release - 1))
+    elif job.release is not None:  # it may be reading whatever has been production since it started
+        yield from session.exec(of_model.where(Release.number >= job.release))

@@ -8,19 +8,27 @@ from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from packgate.core.errors import Conflict, NotFound
+from packgate.core.hashing import digest
 from packgate.schemas import responses
 from packgate.schemas.files import File
 from packgate.storage import changes
 from packgate.storage.store import Store
-from packgate.storage.tables import Pack, Release, Report
+from packgate.storage.tables import Model, Pack, Release, Report, Sweep, now
 
-_PRODUCTION = (
-    select(Pack, Release.number)
-    .join(Release, col(Release.pack) == Pack.id)
-    .where(Release.model == bindparam("model"))
-    .order_by(col(Release.number).desc())
-    .limit(1)
-)
+
+def select_production(*columns: Any) -> Any:
+    """Production is the pack of the release whose number its model holds. The query takes a `model`."""
+    is_current = (col(Release.model) == Model.name) & (col(Release.number) == Model.release)
+    return (
+        select(*columns)
+        .select_from(Model)
+        .join(Release, is_current)
+        .join(Pack, col(Pack.id) == Release.pack)
+        .where(Model.name == bindparam("model"))
+    )
+
+
+_PRODUCTION = select_production(Pack, Release.number)
 _FIRST_RELEASE = select(Release).filter_by(pack=bindparam("pack")).order_by(col(Release.seq)).limit(1)
 
 
@@ -37,7 +45,8 @@ def production(session: Session, model: str) -> tuple[Pack, int] | tuple[None, i
 
 def base_for(session: Session, model: str, id: str | None) -> Pack:
     """The pack with this id, or else the model's production."""
-    if not (pack := get(session, id) if id else production(session, model)[0]):
+    pack = get(session, id) if id else production(session, model)[0]
+    if not pack:
         raise Conflict(f"The model {model!r} has no production yet. Import one with POST /packs.")
     return with_weights(pack)
 
@@ -50,7 +59,9 @@ def with_weights(pack: Pack) -> Pack:
 
 def file(pack: Pack, path: str, *, adapter: bool = False) -> File:
     """The path is only looked up in the manifest, and never reaches the file system."""
-    if not (found := [file for file in (pack.adapter if adapter else pack.files) if file["path"] == path]):
+    manifest = pack.adapter if adapter else pack.files
+    found = [file for file in manifest if file["path"] == path]
+    if not found:
         raise NotFound(f"The pack has no file {path!r}.")
     if not adapter and weights(found):
         with_weights(pack)
@@ -59,6 +70,19 @@ def file(pack: Pack, path: str, *, adapter: bool = False) -> File:
 
 def weights(files: Iterable[File]) -> set[str]:
     return {file["sha256"] for file in files if file["path"].endswith(".safetensors")}
+
+
+def weights_id(files: Iterable[File]) -> str:
+    """The same for packs that differ only in how they decode, or in their tokenizer."""
+    return digest(sorted(weights(files)))
+
+
+def require_stored(session: Session, store: Store, files: Iterable[File]) -> None:
+    """For the transaction that names weights, as gc may be removing an older pack's equal ones."""
+    needed = weights(files)
+    sweeping = session.exec(select(Sweep.files).where(Sweep.until > now()))
+    if any(needed.intersection(doomed) for doomed in sweeping) or not all(map(store.stat, needed)):
+        raise FileNotFoundError("gc was removing the pack's weights as they were stored.")
 
 
 def pin(session: Session, id: str, pinned: bool, actor: str) -> Pack:

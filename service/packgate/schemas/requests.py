@@ -1,22 +1,45 @@
-"""Requests for jobs."""
+"""Requests for jobs, as users send them and as jobs keep them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from packgate.core.spec import Name, Spec
 from packgate.schemas.decoding import Decoding
 from packgate.schemas.recipes import Recipe, TrainingRecipe
+from packgate.schemas.roles import Loop
 
 Place = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
-class JobRequest(Spec):
+class Request(Spec):
+    """What a job of one kind is asked to do."""
+
+    kind: ClassVar[str]
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump()
+
+    def packs(self) -> list[str]:
+        """The packs that it names, whose weights the job needs."""
+        return []
+
+    def files(self) -> list[str]:
+        """The hashes of stored files that it alone may name."""
+        return []
+
+
+class PackRequest(Request):
+    """For a job that makes a pack."""
+
     model: Name = "default"
     base: str | None = Field(None, max_length=200)
     """The id of a stored pack."""
     promote: bool = True
+
+    def packs(self) -> list[str]:
+        return [self.base] if self.base else []
 
 
 class Upload(Spec):
@@ -26,7 +49,9 @@ class Upload(Spec):
     """By their paths in the folder. Each was sent to PUT /files/{sha256}."""
 
 
-class ImportRequest(JobRequest):
+class ImportRequest(PackRequest):
+    kind = "import"
+
     source: Place | Upload
     """A Hugging Face id, the absolute path of a folder under PACKGATE_IMPORT_ROOTS, or an upload."""
     decoding: Decoding = Decoding()
@@ -35,15 +60,26 @@ class ImportRequest(JobRequest):
     def name(self) -> str:
         return self.source.name if isinstance(self.source, Upload) else self.source
 
+    def stored(self) -> dict[str, Any]:
+        """What is left out of `decoding` is inherited, so it must stay left out."""
+        return self.model_dump() | {"decoding": self.decoding.model_dump(exclude_unset=True)}
 
-class SurgeryRequest(JobRequest):
+    def files(self) -> list[str]:
+        return list(self.source.files.values()) if isinstance(self.source, Upload) else []
+
+
+class SurgeryRequest(PackRequest):
+    kind = "surgery"
+
     suites: list[Name] | None = Field(None, min_length=1, max_length=200)
     recipe: Recipe = Recipe()
     spare: Name | None = None
     """A dataset of prompts, by name or digest, on which the pack should answer as before."""
 
 
-class TrainingRequest(JobRequest):
+class TrainingRequest(PackRequest):
+    kind = "training"
+
     dataset: Name
     """A name or a digest."""
     method: Literal["sft", "orpo"]
@@ -68,3 +104,69 @@ class RolloutRequest(Spec):
     """For `mixed`. The fix has the rest."""
     test_share: float = Field(0.1, ge=0, lt=1)
     chunk_size: int = Field(32, ge=8, le=10_000)
+
+
+class Pinned(Spec):
+    """What all the chunks of a rollouts job see, whatever changes while they run."""
+
+    suite_version: int
+    pack: str
+    critic: str
+    loop: Loop
+
+
+class PinnedRollouts(Request):
+    kind = "rollouts"
+
+    asked: RolloutRequest
+    pinned: Pinned
+
+    def packs(self) -> list[str]:
+        return [self.pinned.pack, *packs_in(self.pinned.loop)]
+
+
+class ChunkRequest(Request):
+    kind = "chunk"
+
+    start: int
+    """The place of its first task, among the suite's train tasks."""
+
+
+class GateRequest(Request):
+    """The job's `pack` is all that it needs."""
+
+    kind = "gate"
+
+
+class ReleaseRequest(Request):
+    """For a job that measures a release again."""
+
+    release: int
+    gate_version: int
+
+
+class AuditRequest(ReleaseRequest):
+    kind = "audit"
+
+
+class RecheckRequest(ReleaseRequest):
+    kind = "recheck"
+
+
+KINDS: dict[str, type[Request]] = {
+    request.kind: request
+    for request in (
+        ImportRequest,
+        SurgeryRequest,
+        TrainingRequest,
+        GateRequest,
+        AuditRequest,
+        RecheckRequest,
+        PinnedRollouts,
+        ChunkRequest,
+    )
+}
+
+
+def packs_in(loop: Loop) -> list[str]:
+    return [role.pack for role in (loop.planner, loop.fixer, *loop.critics.values()) if role.pack]

@@ -4,15 +4,17 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import structlog
 
-from packgate.jobs import broker, jobs, workers
+from packgate.core import duties
+from packgate.core.duties import Duty
+from packgate.jobs import audits, broker, jobs, workers
 from packgate.maintenance import gc
 from packgate.server import webhooks
 from packgate.storage.registry import Registry
 
-PAUSE_SECONDS = 0.05
 REPUBLISH_SECONDS = 1
 
 log = structlog.get_logger(__name__)
@@ -25,49 +27,42 @@ class Dispatcher:
         self._published: tuple[str, int] | None = None
         self._published_at = 0.0
         self._senders: dict[str, threading.Thread] = {}
-        self._stop = threading.Event()
-        self._alarms: dict[str, threading.Event] = {}
-        self.working: dict[str, bool] = {}  # how each duty ended last
+        self.working: dict[str, bool] = {}  # whether the store and the broker answered last time
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Each duty has its own thread, so that a part that is down holds up only its own."""
-        duties = {
-            "leases": (self._reclaim, 1),
-            "wake-ups": (self._wake, 0.5),
-            "webhooks": (self._send_webhooks, 0.5),
-            "broker": (self._reach_broker, 2),
-            "store": (lambda: gc.claim_store(self._registry), 5),
-        }
-        # What this process writes is seen to at once. What others write waits for the next look.
-        self._alarms = {name: threading.Event() for name in duties}
-        self._registry.on_write = [self._alarms["wake-ups"], self._alarms["webhooks"]]
-        threads = [
-            threading.Thread(target=self._repeat, args=[name, *duty], name=name, daemon=True)
-            for name, duty in duties.items()
+        waking = Duty("wake-ups", self._wake, 0.5)
+        sending = Duty("webhooks", self._send_webhooks, 0.5)
+        others = [
+            Duty("leases", self._reclaim, 1),
+            Duty("audits", self._retry_audits, 2),
+            Duty("broker", partial(self._reach, "broker", self._connect_to_broker), 2),
+            Duty("store", partial(self._reach, "store", partial(gc.claim_store, self._registry)), 5),
         ]
-        for thread in threads:
-            thread.start()
+        # What this process writes is seen to at once. What others write waits for the next look.
+        self._registry.on_write = [waking.alarm, sending.alarm]
         try:
-            yield
+            with duties.running([waking, sending, *others], threading.Event(), wait_seconds=1):
+                yield
         finally:
-            for signal in (self._stop, *self._alarms.values()):
-                signal.set()
-            for thread in [*threads, *self._senders.values()]:
-                thread.join(1)
+            for sender in self._senders.values():
+                sender.join(1)
             self._celery.close()
 
-    def _repeat(self, name: str, duty: Callable[[], object], seconds: float) -> None:
-        while not self._stop.wait(PAUSE_SECONDS):
-            self._alarms[name].clear()
-            try:
-                duty()
-                self.working[name] = True
-            except Exception:
-                if self.working.get(name, True):
-                    log.exception("A duty failed, and is tried again until it works.", duty=name)
-                self.working[name] = False
-            self._alarms[name].wait(seconds if self.working[name] else 1)
+    def _reach(self, part: str, ask: Callable[[], None]) -> None:
+        try:
+            ask()
+        except Exception:
+            self.working[part] = False
+            raise
+        self.working[part] = True
+
+    def _retry_audits(self) -> None:
+        with self._registry.read() as session:
+            if not audits.due_again(session):
+                return
+        with self._registry.write() as session:
+            audits.retry_due(session)
 
     def _reclaim(self) -> None:
         with self._registry.read() as session:
@@ -77,7 +72,7 @@ class Dispatcher:
             for job in jobs.expired(session):
                 jobs.fault(session, job, "Its worker stopped answering.")
 
-    def _reach_broker(self) -> None:
+    def _connect_to_broker(self) -> None:
         if self._registry.settings.broker_url:
             with self._celery.connection_for_write() as connection:
                 connection.connect()
@@ -85,7 +80,8 @@ class Dispatcher:
     def _wake(self) -> None:
         """Only while a worker is free, so that messages do not pile up behind a long job."""
         with self._registry.read() as session:
-            if not (job := jobs.next_to_run(session)) or not workers.any_free(session):
+            job = jobs.next_to_run(session)
+            if not job or not workers.any_free(session):
                 return
         overdue = time.monotonic() > self._published_at + REPUBLISH_SECONDS
         if (job.id, job.attempt) != self._published or overdue:
@@ -98,7 +94,8 @@ class Dispatcher:
             due = webhooks.with_due_deliveries(session)
         self._senders = {id: thread for id, thread in self._senders.items() if thread.is_alive()}
         for id in set(due) - self._senders.keys():
-            (sender := threading.Thread(target=self._send, args=[id], daemon=True)).start()
+            sender = threading.Thread(target=self._send, args=[id], daemon=True)
+            sender.start()
             self._senders = self._senders | {id: sender}
 
     def _send(self, webhook: str) -> None:

@@ -8,7 +8,6 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Literal
 
 import httpx
 import structlog
@@ -16,13 +15,10 @@ from sqlmodel import Session, col, func, select
 from standardwebhooks import Webhook as Signer
 
 from packgate.core.errors import Invalid, NotFound
+from packgate.schemas.events import EventType
 from packgate.storage import changes
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Delivery, Event, Webhook, now
-
-EventType = Literal[
-    "pack.promoted", "pack.rejected", "pack.rolled_back", "job.succeeded", "job.failed", "job.cancelled"
-]
 
 TIMEOUT_SECONDS = 10
 LONGEST_PAUSE_SECONDS = 3600
@@ -98,7 +94,8 @@ def deliver_due(registry: Registry, webhook_id: str) -> None:
         with registry.write() as session:
             query = select(Delivery, Event, Webhook).join(Event).join(Webhook).where(Webhook.id == webhook_id)
             due = query.where(col(Delivery.due_at) <= now()).order_by(col(Delivery.seq)).limit(1)
-            if not (found := session.exec(due).first()):
+            found = session.exec(due).first()
+            if not found:
                 return
             delivery, event, webhook = found
             # Should this process die while it sends, the delivery falls due again.

@@ -228,6 +228,7 @@ class Job(Listed, table=True):
         _partial("one_surgery_per_model", "model", where="status = 'running' AND kind = 'surgery'"),
         *_listed_by("model", "status"),
         Index(None, "status", "kind", "model"),
+        Index(None, "pack", "kind"),
         CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", "status"),
         CheckConstraint("(status IN ('queued', 'running')) = (finished_at IS NULL)", "finished"),
     )
@@ -303,6 +304,13 @@ class Change(Listed, table=True):
     action: str
     subject: str
     detail: dict[str, Any] = _json()
+
+
+class Sweep(Listed, table=True):
+    """The files that a gc is removing. Until its lease ends, no new pack may name one."""
+
+    files: list[str] = _json()
+    until: datetime
 
 
 class BrowserSession(SQLModel, table=True):

@@ -66,7 +66,8 @@ def run(
     saved, saved_at, started = trainer.state(), len(history.losses), time.monotonic() - history.seconds
     yield history
 
-    while (step := len(history.losses)) < len(batches) and history.seconds < schedule.seconds:
+    while len(history.losses) < len(batches) and history.seconds < schedule.seconds:
+        step = len(history.losses)
         loss = trainer.gradient(partial(backward, batches[step]))
         rate = schedule.rate(step, len(batches)) / 2 ** len(history.not_finite_at)
         if trainer.step_if_finite(loss, rate, schedule.max_grad_norm):

@@ -23,6 +23,7 @@ from packgate.storage.tables import Job
 from packgate_workers.engine import ENVIRONMENT
 
 WATCH_SECONDS = 0.25
+LEAST_HOURS_TO_GATE = 1
 
 log = structlog.get_logger(__name__)
 
@@ -40,7 +41,8 @@ class Lane:
             self._replace_child()
         cause, finished = None, False
         try:
-            finished = (cause := self._watch(job)) is None
+            cause = self._watch(job)
+            finished = cause is None
         except jobs.Superseded:
             # The child may have ended the job itself, a moment before it could say so.
             with suppress(EOFError, ConnectionError):
@@ -60,7 +62,7 @@ class Lane:
         try:
             self._channel.send((job.id, job.attempt, self._kills[job.id]))
             while not self._channel.poll(WATCH_SECONDS):
-                if self._stopping.is_set() or time.monotonic() > started + 3600 * self._settings.job_hours:
+                if self._stopping.is_set() or time.monotonic() > started + 3600 * self._hours_for(job):
                     self._interrupt(job)
                     raise jobs.Superseded
                 try:
@@ -78,9 +80,16 @@ class Lane:
             cause: str | None = self._channel.recv()
         except (EOFError, ConnectionError):
             # The kernel answers a lack of memory with SIGKILL, so the next attempt here asks for less.
-            self._kills[job.id] += (status := self._child.wait()) == -signal.SIGKILL
+            status = self._child.wait()
+            if status == -signal.SIGKILL:
+                self._kills[job.id] += 1
             return f"The worker's process ended with status {status}. It may have run out of memory."
         return cause
+
+    def _hours_for(self, job: Job) -> float:
+        """Training stops by itself at the limit, and then needs time for the merge and the gate."""
+        hours = self._settings.job_hours
+        return hours + max(hours, LEAST_HOURS_TO_GATE) if job.kind in ("surgery", "training") else hours
 
     def _interrupt(self, job: Job) -> None:
         with self._registry.write() as session:
@@ -88,7 +97,7 @@ class Lane:
             if self._stopping.is_set():
                 jobs.requeue(session, held, "Its worker was stopped.")
             else:
-                limit = f"{self._settings.job_hours:g} hours (PACKGATE_JOB_HOURS)"
+                limit = f"{self._hours_for(job):g} hours (PACKGATE_JOB_HOURS)"
                 jobs.finish(session, held, "failed", f"It ran for longer than {limit}.")
 
     def _start_child(self) -> None:

@@ -11,6 +11,8 @@ from datetime import timedelta
 import structlog
 from sqlmodel import Session
 
+from packgate.core import duties
+from packgate.core.duties import Duty
 from packgate.jobs import jobs, workers
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Job, Worker, now
@@ -18,8 +20,6 @@ from packgate_workers.process.lane import Lane
 
 # A short job is left this long for a worker that is free.
 SHORT_WAIT = timedelta(seconds=2)
-
-log = structlog.get_logger(__name__)
 
 
 class Supervisor:
@@ -35,16 +35,12 @@ class Supervisor:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        duties = [(self._beat, self._settings.lease_seconds / 3), (self._work_aside, 0.5)]
-        threads = [threading.Thread(target=self._repeat, args=duty, daemon=True) for duty in duties]
-        for thread in threads:
-            thread.start()
+        beating = Duty("heartbeat", self._beat, self._settings.lease_seconds / 3)
+        working_aside = Duty("short jobs", self._work_aside, 0.5)
         try:
-            yield
+            with duties.running([beating, working_aside], self._stopping, wait_seconds=None):
+                yield
         finally:
-            self.stop()
-            for thread in threads:
-                thread.join()
             self._lane.close()
             with self._registry.write() as session:
                 workers.leave(session, self._own.id)
@@ -70,7 +66,8 @@ class Supervisor:
             job = jobs.next_short(session, but=self._failed_aside) if self._in_long_job else None
             return job if job and job.created_at < now() - SHORT_WAIT else None
 
-        if self._in_long_job and (job := self._claim(overdue)):
+        job = self._claim(overdue) if self._in_long_job else None
+        if job:
             with closing(Lane(self._registry, self._own.id, self._stopping)) as lane:
                 while job:
                     if cause := lane.run(job):
@@ -108,10 +105,3 @@ class Supervisor:
     def _beat(self) -> None:
         with self._registry.write() as session:
             self._own.device = workers.beat(session, self._own, self._settings.lease_seconds).device
-
-    def _repeat(self, duty: Callable[[], None], seconds: float) -> None:
-        while not self._stopping.wait(seconds):
-            try:
-                duty()
-            except Exception:
-                log.exception("A duty failed, and will be tried again.", worker=self._own.id)

@@ -1,6 +1,7 @@
 """A job's training: the engine's loop, with the recipe's schedule, progress and a checkpoint."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -49,7 +50,8 @@ def run(
     schedule = Schedule(
         recipe.learning_rate, recipe.warmup_steps, recipe.max_grad_norm, recipe.checkpoint_steps, seconds
     )
-    attempt.store.fetch_checkpoint(attempt.job.id, checkpoint := attempt.kept / digest(inputs))
+    checkpoint = attempt.kept / digest(inputs)
+    attempt.store.fetch_checkpoint(attempt.job.id, checkpoint)
 
     def share() -> None:
         with attempt.read() as session:
@@ -71,6 +73,8 @@ def run(
             )
         else:
             attempt.progress("train", len(history.losses), len(batches), loss=round(history.losses[-1], 4))
+        if history.losses and time.monotonic() > attempt.stop_training_at:
+            break
     return history
 
 

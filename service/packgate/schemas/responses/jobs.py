@@ -1,13 +1,19 @@
 """Jobs, and the workers that run them."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from pydantic import Discriminator
+
+from packgate.schemas import requests
 from packgate.schemas.checks import Verdict
 from packgate.schemas.responses.view import View
+from packgate.schemas.stored import WrittenFrom
 
 
 class Job(View):
+    """What jobs of every kind have."""
+
     id: str
     kind: str
     model: str
@@ -28,6 +34,52 @@ class Job(View):
     request: dict[str, Any]
     actor: str
     finished_at: datetime | None
+
+
+class ImportJob(Job):
+    kind: Literal["import"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.ImportRequest)]
+
+
+class SurgeryJob(Job):
+    kind: Literal["surgery"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.SurgeryRequest)]
+
+
+class TrainingJob(Job):
+    kind: Literal["training"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.TrainingRequest)]
+
+
+class GateJob(Job):
+    kind: Literal["gate"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.GateRequest)]
+
+
+class AuditJob(Job):
+    kind: Literal["audit"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.AuditRequest)]
+
+
+class RecheckJob(Job):
+    kind: Literal["recheck"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.RecheckRequest)]
+
+
+class RolloutsJob(Job):
+    kind: Literal["rollouts"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.PinnedRollouts)]
+
+
+class ChunkJob(Job):
+    kind: Literal["chunk"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.ChunkRequest)]
+
+
+AnyJob = Annotated[
+    ImportJob | SurgeryJob | TrainingJob | GateJob | AuditJob | RecheckJob | RolloutsJob | ChunkJob,
+    Discriminator("kind"),
+]
 
 
 class Worker(View):

@@ -1,12 +1,14 @@
 """Models, their packs and their releases."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from packgate.schemas.checks import GateConfig
 from packgate.schemas.decoding import Decoding
 from packgate.schemas.files import File
+from packgate.schemas.recipes import Recipe, TrainingRecipe
 from packgate.schemas.responses.view import View
+from packgate.schemas.stored import WrittenFrom
 
 
 class ModelSummary(View):
@@ -33,7 +35,7 @@ class Pack(View):
     parent: str | None
     source: str | None
     adapter: list[File]
-    recipe: dict[str, Any] | None
+    recipe: Annotated[dict[str, Any], WrittenFrom(Recipe | TrainingRecipe)] | None
     dataset: str | None
     """The digest of what it was trained on."""
     versions: dict[str, str]

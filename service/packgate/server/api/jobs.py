@@ -16,12 +16,14 @@ from packgate.jobs import jobs, submissions
 from packgate.packs import packs
 from packgate.schemas import responses
 from packgate.schemas.requests import (
+    GateRequest,
     ImportRequest,
-    JobRequest,
+    PackRequest,
     RolloutRequest,
     SurgeryRequest,
     TrainingRequest,
 )
+from packgate.schemas.responses import jobs as shown
 from packgate.server.api.access import CurrentRegistry, Post, needs, posting
 from packgate.server.api.paging import Page, Paging
 from packgate.storage.registry import Registry
@@ -31,28 +33,28 @@ POLL_SECONDS = 0.1
 
 router = APIRouter(tags=["jobs"])
 Submit = Annotated[Post, posting("submit")]
-Request = TypeVar("Request", bound=JobRequest)
+Request = TypeVar("Request", bound=PackRequest)
 
 
-@router.post("/packs", status_code=202)
+@router.post("/packs", status_code=202, response_model=shown.ImportJob)
 def import_pack(request: ImportRequest, post: Submit) -> responses.Job:
     """Import a whole model or a PEFT adapter, and gate it."""
-    return _submit(post, "import", request, submissions.checked_import)
+    return _submit(post, request, submissions.checked_import)
 
 
-@router.post("/surgeries", status_code=202)
+@router.post("/surgeries", status_code=202, response_model=shown.SurgeryJob)
 def start_surgery(post: Submit, request: SurgeryRequest | None = None) -> responses.Job:
     """Train production on its failures while it keeps its anchors, and gate the result."""
-    return _submit(post, "surgery", request or SurgeryRequest(), submissions.checked_surgery)
+    return _submit(post, request or SurgeryRequest(), submissions.checked_surgery)
 
 
-@router.post("/training-jobs", status_code=202)
+@router.post("/training-jobs", status_code=202, response_model=shown.TrainingJob)
 def start_training(request: TrainingRequest, post: Submit) -> responses.Job:
     """Train on a dataset by SFT or ORPO, and gate the result."""
-    return _submit(post, "training", request, submissions.checked_training)
+    return _submit(post, request, submissions.checked_training)
 
 
-@router.post("/rollouts", status_code=202)
+@router.post("/rollouts", status_code=202, response_model=shown.RolloutsJob)
 def start_rollouts(request: RolloutRequest, post: Submit) -> responses.Job:
     """Sample a critic in its loop, and make a preference dataset of its critiques."""
     return _queue(
@@ -62,9 +64,8 @@ def start_rollouts(request: RolloutRequest, post: Submit) -> responses.Job:
 
 def _submit(
     post: Post,
-    kind: jobs.Kind,
     request: Request,
-    check: Callable[[Registry, Session, Request], dict[str, Any]],
+    check: Callable[[Registry, Session, Request], Request],
 ) -> responses.Job:
     sent = request.model_dump()
     with post.registry.read() as session:
@@ -72,7 +73,7 @@ def _submit(
             return earlier
         jobs.require_room(session)
         checked = check(post.registry, session, request)
-    return _queue(post, sent, lambda session: jobs.submit(session, kind, request.model, checked, post.actor))
+    return _queue(post, sent, lambda session: jobs.submit(session, request.model, checked, post.actor))
 
 
 def _queue(post: Post, sent: Any, submit: Callable[[Session], Job]) -> responses.Job:
@@ -83,39 +84,39 @@ def _queue(post: Post, sent: Any, submit: Callable[[Session], Job]) -> responses
     return post.once(sent, responses.Job, act)
 
 
-@router.post("/packs/{id}/gate", status_code=202)
+@router.post("/packs/{id}/gate", status_code=202, response_model=shown.GateJob)
 def gate_pack(id: str, post: Submit) -> responses.Job:
     """Report on a stored pack under the current gate and release. This never promotes."""
 
     def submit(session: Session) -> Job:
         pack = packs.with_weights(packs.get(session, id))
-        return jobs.submit(session, "gate", pack.model, {}, post.actor, pack=id)
+        return jobs.submit(session, pack.model, GateRequest(), post.actor, pack=id)
 
     return _queue(post, None, submit)
 
 
-class RecheckRequest(Spec):
+class WhichModel(Spec):
     model: Name = "default"
 
 
-@router.post("/packs/production/recheck", status_code=202)
-def recheck_production(request: RecheckRequest, post: Submit) -> responses.Job:
+@router.post("/packs/production/recheck", status_code=202, response_model=shown.RecheckJob)
+def recheck_production(request: WhichModel, post: Submit) -> responses.Job:
     """Generate production's anchors again, with no cache, and report any that it no longer passes."""
     return _queue(post, request.model, lambda session: releases.recheck(session, request.model, post.actor))
 
 
-@router.get("/jobs", dependencies=[needs("read")])
+@router.get("/jobs", dependencies=[needs("read")], response_model=Page[shown.AnyJob])
 def list_jobs(paging: Paging, model: str | None = None, status: str | None = None) -> Page[responses.Job]:
     return paging.of(Job, responses.Job, model=model, status=status)
 
 
-@router.get("/jobs/{id}", dependencies=[needs("read", "submit")])
+@router.get("/jobs/{id}", dependencies=[needs("read", "submit")], response_model=shown.AnyJob)
 def get_job(registry: CurrentRegistry, id: str) -> responses.Job:
     with registry.read() as session:
         return responses.Job.model_validate(jobs.get(session, id))
 
 
-@router.post("/jobs/{id}/cancel")
+@router.post("/jobs/{id}/cancel", response_model=shown.AnyJob)
 def cancel_job(id: str, post: Submit) -> responses.Job:
     return post.once(None, responses.Job, lambda session: jobs.cancel(session, id))
 

@@ -11,13 +11,17 @@ from packgate.core.errors import NotFound
 from packgate.core.spec import Name, Spec
 from packgate.packs import packs
 from packgate.schemas import responses
+from packgate.schemas.responses.training import TrainingRecord
 from packgate.server.api.access import CurrentRegistry, Post, needs, posting
 from packgate.server.api.downloads import Download, documented
 from packgate.server.api.paging import Page, Paging
+from packgate.server.api.threads import run_urgent
+from packgate.server.auth.serving import readable_pack
 from packgate.server.auth.tokens import Caller
 from packgate.storage.tables import Pack, Release, Report
 
 router = APIRouter(tags=["packs and releases"])
+Reader = Annotated[Caller, needs("read", "serve")]
 ByHand = Annotated[Post, posting("release")]
 
 
@@ -32,16 +36,18 @@ class RollbackRequest(PromoteRequest):
     to: str | None = Field(None, max_length=200)
 
 
-@router.post("/packs/production/rollback", response_model=responses.Release)
-def roll_back(request: RollbackRequest, post: ByHand) -> Response:
+@router.post("/packs/production/rollback", name="roll_back")
+async def roll_back_urgently(request: RollbackRequest, post: ByHand) -> responses.Release:
+    return await run_urgent(roll_back, request, post)
+
+
+def roll_back(request: RollbackRequest, post: Post) -> responses.Release:
     def act(session: Session) -> Release:
         return releases.roll_back(
             session, request.model, request.leave, request.to, post.actor, request.reason
         )
 
-    # Given the view itself, FastAPI would go to a second thread to validate it again.
-    release = post.once(request.model_dump(), responses.Release, act)
-    return Response(release.model_dump_json(), media_type="application/json")
+    return post.once(request.model_dump(), responses.Release, act)
 
 
 @router.post("/packs/{id}/promote")
@@ -55,7 +61,7 @@ def promote(id: str, post: ByHand, request: PromoteRequest | None = None) -> res
     return post.once(reason, responses.Release, act)
 
 
-@router.get("/releases", dependencies=[needs("read")])
+@router.get("/releases", dependencies=[needs("read", "serve")])
 def list_releases(paging: Paging, model: str = "default") -> Page[responses.Release]:
     return paging.of(Release, responses.Release, model=model)
 
@@ -65,10 +71,10 @@ def list_packs(paging: Paging, model: str | None = None) -> Page[responses.Pack]
     return paging.of(Pack, responses.Pack, model=model)
 
 
-@router.get("/packs/{id}", dependencies=[needs("read")])
-def get_pack(registry: CurrentRegistry, id: str) -> responses.Pack:
+@router.get("/packs/{id}")
+def get_pack(registry: CurrentRegistry, caller: Reader, id: str) -> responses.Pack:
     with registry.read() as session:
-        return responses.Pack.model_validate(packs.get(session, id))
+        return responses.Pack.model_validate(readable_pack(session, caller, id))
 
 
 @router.get("/packs/{id}/report", dependencies=[needs("read")])
@@ -82,12 +88,13 @@ def get_newest_report(
     return packs.whole(registry.store, report)
 
 
-@router.get("/packs/{id}/training", dependencies=[needs("read")], **documented("application/json"))
+@router.get("/packs/{id}/training", dependencies=[needs("read")], response_model=TrainingRecord)
 def get_training_record(registry: CurrentRegistry, download: Download, id: str) -> Response:
     """The loss at each step, the steps reached and planned, and where the loss was not finite."""
     with registry.read() as session:
-        if not (record := packs.get(session, id).training):
-            raise NotFound(f"The pack {id} was imported, and not trained here.")
+        record = packs.get(session, id).training
+    if not record:
+        raise NotFound(f"The pack {id} was imported, and not trained here.")
     return download.of(record, "application/json")
 
 
@@ -105,17 +112,21 @@ def get_report(registry: CurrentRegistry, id: str) -> responses.Report:
     return packs.whole(registry.store, report)
 
 
-@router.get("/packs/{id}/files/{path:path}", dependencies=[needs("read")], **documented())
-def download_pack_file(registry: CurrentRegistry, download: Download, id: str, path: str) -> Response:
+@router.get("/packs/{id}/files/{path:path}", **documented())
+def download_pack_file(
+    registry: CurrentRegistry, caller: Reader, download: Download, id: str, path: str
+) -> Response:
     with registry.read() as session:
-        pack = packs.get(session, id)
+        pack = readable_pack(session, caller, id)
     return download.of(packs.file(pack, path)["sha256"])
 
 
-@router.get("/packs/{id}/adapter/{path:path}", dependencies=[needs("read")], **documented())
-def download_adapter_file(registry: CurrentRegistry, download: Download, id: str, path: str) -> Response:
+@router.get("/packs/{id}/adapter/{path:path}", **documented())
+def download_adapter_file(
+    registry: CurrentRegistry, caller: Reader, download: Download, id: str, path: str
+) -> Response:
     with registry.read() as session:
-        pack = packs.get(session, id)
+        pack = readable_pack(session, caller, id)
     return download.of(packs.file(pack, path, adapter=True)["sha256"])
 
 

@@ -7,27 +7,19 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, ValidationError
-from sqlalchemy import bindparam
-from sqlmodel import col, select
-from starlette.concurrency import run_in_threadpool
 
 from packgate.core.errors import Invalid, NotFound, describe
 from packgate.packs import packs
 from packgate.schemas import responses
+from packgate.server.api.threads import run_urgent
 from packgate.storage.registry import Registry
-from packgate.storage.tables import Model, Pack, Release
+from packgate.storage.tables import Pack, Release
 
 POLL_SECONDS = 0.02
 
 router = APIRouter(tags=["packs and releases"])
 
-_ALIAS = (
-    select(Release.number, Pack.id, Pack.digest, Pack.pinned)
-    .select_from(Model)
-    .join(Release, (col(Release.model) == Model.name) & (col(Release.number) == Model.release))
-    .join(Pack, col(Pack.id) == Release.pack)
-    .where(Model.name == bindparam("model"))
-)
+_ALIAS = packs.select_production(Release.number, Pack.id, Pack.digest, Pack.pinned)
 
 
 class Alias:
@@ -53,7 +45,8 @@ class Alias:
     async def body(self, row: Any) -> bytes:
         shown, body = self._shown
         if shown != row:
-            self._shown = row, (body := await run_in_threadpool(self._render, row))
+            body = await run_urgent(self._render, row)
+            self._shown = row, body
         return body
 
     def _render(self, row: Any) -> bytes:
@@ -72,7 +65,7 @@ class _Asked(BaseModel):
 
 # FastAPI takes longer to solve parameters than this route to answer, so it reads and describes its own.
 _DESCRIBED = {
-    "security": [{"HTTPBearer": ["read"]}],
+    "security": [{"HTTPBearer": ["read", "serve"]}],
     "parameters": [
         *(
             {"name": name, "in": "query", "schema": one}
@@ -91,7 +84,7 @@ _DESCRIBED = {
 )
 async def get_production(request: Request) -> Response:
     """With `wait`, it answers when the alias is no longer what If-None-Match, or its own first look, saw."""
-    request.state.caller.require("read")
+    request.state.caller.require("read", "serve")
     try:
         asked = _Asked.model_validate(dict(request.query_params))
     except ValidationError as error:

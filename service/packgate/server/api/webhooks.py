@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
-from typing import Annotated, get_args
+from typing import Annotated
 
 import httpx
 from fastapi import APIRouter
@@ -11,6 +11,7 @@ from pydantic import Field, HttpUrl
 from packgate.core.errors import Invalid
 from packgate.core.spec import Spec
 from packgate.schemas import responses
+from packgate.schemas.events import EVENT_TYPES, Event, EventType
 from packgate.server import webhooks
 from packgate.server.api.access import CurrentRegistry, Post, needs, posting
 from packgate.server.api.paging import Page, Paging
@@ -18,12 +19,14 @@ from packgate.server.auth.tokens import Caller
 from packgate.storage.tables import Delivery, Webhook
 
 router = APIRouter(tags=["webhooks"])
+# What packgate sends, for the API's description.
+outgoing = APIRouter()
 Admin = Annotated[Post, posting("admin")]
 
 
 class WebhookRequest(Spec):
     url: HttpUrl
-    events: list[webhooks.EventType] = Field(list(get_args(webhooks.EventType)), min_length=1)
+    events: list[EventType] = Field(EVENT_TYPES, min_length=1)
 
 
 class RotateRequest(Spec):
@@ -78,3 +81,8 @@ def redeliver(id: str, event: str, post: Admin) -> responses.Delivery:
 def delete_webhook(registry: CurrentRegistry, id: str, caller: Annotated[Caller, needs("admin")]) -> None:
     with registry.write() as session:
         webhooks.delete(session, id, caller.name)
+
+
+@outgoing.post("event", status_code=204)
+def announce(event: Event) -> None:
+    """Sent to each webhook that subscribes to its `type`, with a `timestamp` too, and signed."""
