@@ -36,7 +36,7 @@ def test_a_scope_allows_only_its_own_routes(api, scope):
     every = {f"{method} {path}" for method, path in routes(api)} - {"GET /healthz", "GET /readyz"}
     reads = {route for route in every if re.match("(GET|HEAD) /(?!tokens|webhooks|changes)", route)}
     own = {
-        "read": {*reads, "POST /sign-in-links"},
+        "read": {*reads, "POST /sign-in-links", "POST /hub/api/models/x/x/paths-info/x"},
         "submit": re.split(r",\s", SUBMIT),
         "release": RELEASE.split(", "),
         "admin": every,

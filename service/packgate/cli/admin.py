@@ -93,7 +93,8 @@ def set_endpoint(
     as_json: AsJson = False,
 ) -> None:
     """Register a server, or give it a new key."""
-    if not (key := os.environ.get(key_variable or "")) and key_variable:
+    key = os.environ.get(key_variable) if key_variable else None
+    if key_variable and not key:
         raise Invalid("The variable that --key-variable names is not set.")
     more = {"key": key, "max_tokens": max_tokens, "timeout_seconds": timeout_seconds}
     common.show(common.client().put_endpoint(name, url, model, **more), as_json)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,7 +23,8 @@ def _registry(*, served: bool = True) -> "Registry":
     from packgate.server.auth import tokens
     from packgate.storage.registry import Registry
 
-    with (registry := Registry.opened()).read() as session:
+    registry = Registry.opened()
+    with registry.read() as session:
         if served and not tokens.any_made(session):
             place = "PACKGATE_DATABASE_URL" if registry.settings.database_url else registry.settings.home
             raise NotFound(f"No server has run on {place}. Give this command the server's settings.")
@@ -100,7 +102,7 @@ def backup(folder: Annotated[Path, typer.Argument(file_okay=False)]) -> None:
     """Copy the database and the files to a folder, while it serves."""
     from packgate.maintenance import backups
 
-    backups.back_up(_registry(), folder)
+    _exit_if_lacking(backups.back_up(_registry(), folder), "The database was saved")
 
 
 @app.command()
@@ -108,7 +110,13 @@ def restore(folder: Annotated[Path, typer.Argument(exists=True, file_okay=False)
     """Fill a new installation from a backup."""
     from packgate.maintenance import backups
 
-    backups.restore(_registry(served=False), folder)
+    _exit_if_lacking(backups.restore(_registry(served=False), folder), "The database was restored")
+
+
+def _exit_if_lacking(problems: list[str], done: str) -> None:
+    if problems:
+        print(*problems, f"{done}, but not every file that it names.", sep="\n", file=sys.stderr)
+        raise typer.Exit(1)
 
 
 @app.command()

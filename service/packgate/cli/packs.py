@@ -39,7 +39,8 @@ def report(
     from packgate.cli import screen
 
     client = common.client(model)
-    if not (id := id or next((one.id for one in client.reports() if one.kind == kind), None)):
+    id = id or next((one.id for one in client.reports() if one.kind == kind), None)
+    if not id:
         raise NotFound(f"The model {model!r} has no report yet.")
     found = client.report(id) if id.startswith("report_") else client.newest_report(id, kind)
     outcome.export(found, markdown, junit)
@@ -80,7 +81,9 @@ def pull(
         bool, typer.Option("--watch", help="Go on, and follow every move of the alias.")
     ] = False,
     run: Annotated[str | None, typer.Option(help="A shell command to run after each switch.")] = None,
-    restart: Annotated[str | None, typer.Option(help="A server to start anew after each switch.")] = None,
+    restart: Annotated[
+        str | None, typer.Option(help="A server to keep up, and restart at each switch.")
+    ] = None,
     keep: Annotated[int, typer.Option(min=2, help="Keep this many packs.")] = 3,
     model: ModelName = "default",
     as_json: AsJson = False,
@@ -98,7 +101,8 @@ def pull(
     if restart and not watch:
         raise Invalid("--restart needs --watch.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Mirror.opened(client := common.client(model), folder, keep) as mirror:
+    client = common.client(model)
+    with Mirror.opened(client, folder, keep) as mirror:
         follower = Follower(client, mirror, run, restart, switched, screen.tell)
         if not watch:
             return follower.catch_up(client.production())
@@ -121,10 +125,9 @@ def set_gate(
     """Make a model, or change its gate."""
     if bool(suite) == bool(gate):
         raise Invalid("Give either --suite or --gate.")
-    rules = common.json_object(gate) if gate else {}
-    common.show(
-        common.client(name).set_gate(suites=suite or None, gate=rules.get("gate", rules) or None), as_json
-    )
+    written = common.json_object(gate) if gate else {}
+    config = written.get("gate", written)  # the file may be what `model show --json` printed
+    common.show(common.client(name).set_gate(suites=suite or None, gate=config or None), as_json)
 
 
 @model.command("show")
@@ -161,18 +164,23 @@ def download(
 ) -> None:
     """Write any pack's files to an empty folder."""
     from packgate.client import mirror
-    from packgate.storage.store import Store
+    from packgate.storage.incoming import receiving
+    from packgate.storage.store import require_hash
 
-    found = (client := common.client()).pack(id)
-    if not (files := found.adapter if adapter else found.files):
+    client = common.client()
+    found = client.pack(id)
+    files = found.adapter if adapter else found.files
+    if not files:
         raise NotFound(f"The pack {id} was imported whole, and has no adapter.")
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise Conflict(f"{folder} is not empty. Name another folder.")
     for file in files:
-        chunks = client.file(found.id, file["path"], "adapter" if adapter else "files")
-        checked = (store := Store(folder)).path(store.put_chunks(chunks, file["sha256"]))
-        checked.rename(mirror.place(folder, file)).chmod(0o644)
+        with receiving(folder) as incoming:
+            for chunk in client.file(found.id, file["path"], "adapter" if adapter else "files"):
+                incoming.write(chunk)
+            require_hash(incoming.hasher, file["sha256"])
+            incoming.move_to(mirror.place(folder, file), 0o644)
 
 
 @pack.command()

@@ -20,7 +20,8 @@ LOCK = ".packgate"
 
 def place(folder: Path, file: File) -> Path:
     """The server's word for where a file goes is not taken on trust."""
-    if not (path := (folder / file["path"]).resolve()).is_relative_to(folder.resolve()):
+    path = (folder / file["path"]).resolve()
+    if not path.is_relative_to(folder.resolve()):
         raise Invalid(f"The pack has a file outside its folder: {file['path']!r}.")
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
@@ -31,7 +32,6 @@ class Mirror:
         self._client, self._packs, self._keep = client, folder / "packs", keep
         self._packs.mkdir(exist_ok=True)
         self._store, self.current = Store(folder / "files"), folder / "current"
-        self._checked: dict[str, int] = {}  # when each file was last written, as of its check
 
     @classmethod
     @contextmanager
@@ -55,18 +55,17 @@ class Mirror:
         if digest(pack.files) != pack.digest:
             raise Damaged(f"The files that the server lists for {pack.id} do not give its digest.")
         for file in pack.files:
-            if not self._is_sound(sha256 := file["sha256"]):
-                self._store.put_chunks(self._client.file(pack.id, file["path"]), sha256)
-                self._checked[sha256] = self._store.path(sha256).stat().st_mtime_ns
-            stored, path = self._store.path(sha256), place(self._packs / pack.digest, file)
+            stored, path = self._fetched(pack, file), place(self._packs / pack.digest, file)
             if not (path.exists() and path.samefile(stored)):
                 with tempfile.TemporaryDirectory(dir=self._store.root, prefix=".") as folder:
-                    os.link(stored, link := Path(folder, "link"))
+                    link = Path(folder, "link")
+                    os.link(stored, link)
                     link.replace(path)
 
     def switch(self, pack: Pack) -> None:
         """One rename, so a reader finds the old pack or the new."""
-        (link := self.current.with_name(".next")).unlink(missing_ok=True)
+        link = self.current.with_name(".next")
+        link.unlink(missing_ok=True)
         link.symlink_to(Path("packs", pack.digest))
         link.replace(self.current)
         os.utime(self._packs / pack.digest)
@@ -76,13 +75,11 @@ class Mirror:
         for folder in sorted(others, key=lambda one: one.stat().st_mtime, reverse=True)[self._keep - 1 :]:
             shutil.rmtree(folder)
         for sha256 in self._store.listing():
-            if self._store.path(sha256).stat().st_nlink == 1:
+            if (self._store.root / sha256).stat().st_nlink == 1:
                 self._store.remove(sha256)
 
-    def _is_sound(self, sha256: str) -> bool:
+    def _fetched(self, pack: Pack, file: File) -> Path:
         with suppress(FileNotFoundError, Damaged):
-            if self._checked.get(sha256) != (written := self._store.path(sha256).stat().st_mtime_ns):
-                self._store.checked_path(sha256)
-                self._checked[sha256] = written
-            return True
-        return False
+            return self._store.path(file["sha256"])
+        self._store.put_chunks(self._client.file(pack.id, file["path"]), file["sha256"])
+        return self._store.path(file["sha256"])

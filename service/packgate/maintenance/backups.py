@@ -2,50 +2,69 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection, func, select
+from sqlalchemy.exc import DatabaseError
 from sqlmodel import SQLModel
 
 from packgate.core.errors import Conflict, Invalid
 from packgate.core.settings import Settings
 from packgate.maintenance import contents
 from packgate.storage.registry import DATABASE_FILE, Registry
-from packgate.storage.store import Store
+from packgate.storage.store import FILES_AT_ONCE, Damaged, Store
 
 # Not the name of a live database, so that no backup can be written over one.
 BACKUP_FILE = "backup.sqlite"
 TABLES = [table for table in SQLModel.metadata.sorted_tables if table.name != "installation"]
 
 
-def back_up(registry: Registry, folder: Path) -> None:
-    """Safe while it serves. A folder that holds an earlier backup gets only the files that it lacks."""
+def back_up(registry: Registry, folder: Path) -> list[str]:
+    """Safe while it serves. It saves the database in any case, and says which files the backup lacks."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _temporary(folder) as copy:
         copy.migrate()
         with registry.read() as source, copy.database.transaction() as target:
             _copy_rows(source.connection(), target)
             named = contents.named_files(source)
-        _copy_files(named, registry.store, Store(folder / "store"))
         copy.engine.dispose()
+        try:
+            problems = _copy_files(named, registry.store, Store(folder / "store"))
+        except OSError as error:
+            problems = [f"Not all files were copied. {error}"]
         (copy.settings.home / DATABASE_FILE).replace(folder / BACKUP_FILE)
+    return problems
 
 
-def restore(registry: Registry, folder: Path) -> None:
+def restore(registry: Registry, folder: Path) -> list[str]:
+    """It restores all that is sound, and says which files were not."""
     if not (folder / BACKUP_FILE).is_file():
         raise Invalid(f"{folder} is no backup: it has no {BACKUP_FILE}.")
     with registry.read() as session:
         _require_empty(session.connection())
     with _temporary(registry.settings.home) as copy:
         shutil.copyfile(folder / BACKUP_FILE, copy.settings.home / DATABASE_FILE)
+        if not _is_sound(copy):
+            raise Invalid(f"{folder / BACKUP_FILE} is damaged. Restore another backup.")
         copy.migrate()
         with copy.read() as source:
-            _copy_files(contents.named_files(source), Store(folder / "store"), registry.store)
+            problems = _copy_files(contents.named_files(source), Store(folder / "store"), registry.store)
             with registry.database.transaction() as target:
                 _require_empty(target)
                 _copy_rows(source.connection(), target)
+    return problems
+
+
+def _is_sound(copy: Registry) -> bool:
+    try:
+        with copy.engine.connect() as connection:
+            connection.exec_driver_sql("SELECT * FROM alembic_version")  # an empty file is a valid database
+            return connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
+    except DatabaseError:
+        return False
 
 
 @contextmanager
@@ -73,9 +92,17 @@ def _copy_rows(source: Connection, target: Connection) -> None:
             target.execute(select(func.setval(counter, func.max(table.c.seq))))
 
 
-def _copy_files(hashes: Iterable[str], source: Store, target: Store) -> None:
-    for sha256 in hashes:
-        if not target.stat(sha256):
-            if not (stat := source.stat(sha256)):
-                raise FileNotFoundError(f"The file {sha256} is missing. Was a gc running?")
-            target.put_chunks(source.read(sha256, 0, stat.size), sha256)
+def _copy_files(named: dict[str, str], source: Store, target: Store) -> list[str]:
+    """A copy that is already there is hashed, and kept only if it is sound."""
+
+    def copy(sha256: str) -> str | None:
+        try:
+            if target.fault(sha256):
+                target.put_chunks(source.read(sha256, 0, source.size(sha256)), sha256)
+        except (FileNotFoundError, Damaged) as error:
+            state = "damaged" if isinstance(error, Damaged) else "missing"
+            return f"The file {sha256} of {named[sha256]} is {state}, and was not copied."
+        return None
+
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        return [problem for problem in pool.map(copy, named) if problem]

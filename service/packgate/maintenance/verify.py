@@ -1,6 +1,5 @@
 """`packgate verify`: check the promises against the database, and every stored file against its hash."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,7 @@ from sqlmodel import Session, col, func, select
 from packgate.core.hashing import digest
 from packgate.maintenance import contents
 from packgate.storage.registry import Registry
-from packgate.storage.store import Store
+from packgate.storage.store import FILES_AT_ONCE
 from packgate.storage.tables import (
     UNFINISHED,
     Delivery,
@@ -29,8 +28,8 @@ def problems(registry: Registry) -> list[str]:
     with registry.read() as session:
         found = [problem for check in (_releases, _packs, _events, _deliveries) for problem in check(session)]
         named = contents.named_files(session)
-    with ThreadPoolExecutor(4) as pool:
-        states = dict(zip(named, pool.map(lambda one: _fault(registry.store, one), named), strict=True))
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        states = dict(zip(named, pool.map(registry.store.fault, named), strict=True))
     if bad := {sha256: state for sha256, state in states.items() if state}:
         with registry.read() as session:  # a gc may have run meanwhile
             named = contents.named_files(session)
@@ -39,25 +38,14 @@ def problems(registry: Registry) -> list[str]:
     ]
 
 
-def _fault(store: Store, sha256: str) -> str | None:
-    if not (stat := store.stat(sha256)):
-        return "missing"
-    found = hashlib.sha256()
-    for chunk in store.read(sha256, 0, stat.size):
-        found.update(chunk)
-    return None if found.hexdigest() == sha256 else "damaged"
-
-
 def _releases(session: Session) -> Iterator[str]:
     for model in session.exec(select(Model)).all():
         query = select(Release, Report).outerjoin(Report, col(Report.id) == Release.report)
         history = session.exec(query.where(Release.model == model.name).order_by(col(Release.number))).all()
         if [release.number for release, _ in history] != list(range(1, model.release + 1)):
             yield f"The releases of {model.name} are not numbered 1 to {model.release}."
-        if (
-            session.exec(select(func.max(Gate.version)).filter_by(model=model.name)).one()
-            != model.gate_version
-        ):
+        newest_gate = session.exec(select(func.max(Gate.version)).filter_by(model=model.name)).one()
+        if newest_gate != model.gate_version:
             yield f"The newest gate of {model.name} is not version {model.gate_version}."
         previous, earlier = None, set()
         for release, report in history:
@@ -70,7 +58,8 @@ def _releases(session: Session) -> Iterator[str]:
                 yield f"{name} went back to a pack that was never production."
             if release.previous != previous:
                 yield f"{name} does not follow the release before it."
-            earlier.add(previous := release.pack)
+            previous = release.pack
+            earlier.add(previous)
         if previous and session.exec(select(Pack.collected_at).filter_by(id=previous)).first():
             yield f"The production pack of {model.name} has no weights."
 
@@ -90,7 +79,8 @@ def _events(session: Session) -> Iterator[str]:
         elif type.startswith("job."):
             endings[data["job"]].append(type.removeprefix("job."))
     for model, number, pack in session.exec(select(Release.model, Release.number, Release.pack)):
-        if (count := moves.pop((model, number, pack), 0)) != 1:
+        count = moves.pop((model, number, pack), 0)
+        if count != 1:
             yield f"Release {number} of {model} has {count} events."
     for model, number, _ in moves:
         yield f"An event announced release {number} of {model}, which there is not."

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from packgate.server.api import access, metrics, problems
+from packgate.server.api import access, bodies, metrics, problems
 from packgate.server.api import routes as api_routes
 from packgate.server.dispatcher import Dispatcher
 from packgate.server.pages import routes as page_routes
@@ -27,6 +27,7 @@ def create_app() -> FastAPI:
         responses=problems.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
     )
+    app.add_middleware(bodies.BodyLimits)
     app.add_middleware(access.AccessMiddleware)
     app.add_middleware(metrics.Timed)
     app.state.working = {}

@@ -2,18 +2,36 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from packgate.storage.store import CHUNK_BYTES, OWNER, Damaged, Stat, Store
+from packgate.storage.checksums import BLOCK_BYTES
+from packgate.storage.incoming import Incoming, receiving
+from packgate.storage.store import TABLE_SUFFIX, Damaged, Refused, Stat, Store, Unavailable
 
 PART_BYTES = 16 * 2**20
 TRIM_EVERY_BYTES = 64 * 2**20
+
+
+@contextmanager
+def _asking() -> Iterator[None]:
+    """Turns obstore's errors into the store's. Its classes do not tell a refused listing from an outage."""
+    try:
+        yield
+    except BaseError as error:
+        cause = str(error).partition("\n")[0]
+        if status := re.search("401 Unauthorized|403 Forbidden", cause):
+            raise Refused(
+                f"The store refused access ({status[0]}). Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, "
+                "and that they may list, read, write and delete under PACKGATE_STORE_URL."
+            ) from error
+        raise Unavailable(f"The store is not available: {cause}") from error
 
 
 class Bucket(Store):
@@ -28,96 +46,110 @@ class Bucket(Store):
             retry_config={"max_retries": 8, "retry_timeout": timedelta(seconds=20)},
         )
 
-    def path(self, sha256: str) -> Path:
-        try:
-            os.utime(self.root / sha256)
-        except FileNotFoundError:
-            self._cached(self._chunks(sha256), sha256)
-        return self.root / sha256
-
-    def checked_path(self, sha256: str) -> Path:
-        if not (self.root / sha256).exists():
-            return self.path(sha256)  # a download is checked as it arrives
-        try:
-            return super().checked_path(sha256)
-        except Damaged:
-            super().remove(sha256)
-            return self.path(sha256)
-
-    def put_chunks(self, chunks: Iterable[bytes], expected: str | None = None) -> str:
-        sha256 = self._cached(chunks, expected)
+    def keep(self, incoming: Incoming, expected: str | None = None) -> str:
+        sha256 = super().keep(incoming, expected)
         self._upload(sha256, self.root / sha256)
         return sha256
 
+    def path(self, sha256: str) -> Path:
+        path = super().path(sha256)
+        self._mark_used(sha256)
+        return path
+
+    def checked_path(self, sha256: str) -> Path:
+        try:
+            super().checked_path(sha256)
+            self._mark_used(sha256)
+        except (FileNotFoundError, Damaged):
+            with receiving(self.root) as incoming:
+                for chunk in self._chunks(sha256):
+                    incoming.write(chunk)
+                self._keep_in_folder(incoming, sha256)
+        return self.root / sha256
+
     def read(self, sha256: str, start: int, end: int) -> Iterator[bytes]:
         if start < end:
-            yield from map(bytes, self._s3.get(sha256, options={"range": (start, end)}).stream(CHUNK_BYTES))
+            yield from self._chunks(sha256, range=(start, end))
 
     def stat(self, sha256: str) -> Stat | None:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), _asking():
             return _stat(self._s3.head(sha256))
         return None
 
     def listing(self) -> dict[str, Stat]:
-        return {
-            found["path"]: _stat(found)
-            for page in self._s3.list(chunk_size=1000)
-            for found in page
-            if re.fullmatch("[0-9a-f]{64}", found["path"])
-        }
+        with _asking():
+            return {
+                found["path"]: _stat(found)
+                for page in self._s3.list(chunk_size=1000)
+                for found in page
+                if re.fullmatch("[0-9a-f]{64}", found["path"])
+            }
 
     def remove(self, sha256: str) -> None:
-        self._s3.delete(sha256)
+        with _asking():
+            self._s3.delete([sha256 + TABLE_SUFFIX, sha256])
         super().remove(sha256)
 
-    def owner(self) -> str | None:
+    def _load(self, name: str) -> bytes:
         with suppress(FileNotFoundError):
-            return b"".join(self._chunks(OWNER)).decode()
-        return None
+            return b"".join(self._chunks(name))
+        return b""
 
-    def set_owner(self, installation: str) -> None:
-        self._s3.put(OWNER, installation.encode())
+    def _save(self, name: str, content: bytes) -> None:
+        self._upload(name, content)
 
     def share_checkpoint(self, job: str, file: Path) -> None:
         self._upload(f"checkpoints/{job}.{file.name}", file)
 
     def fetch_checkpoint(self, job: str, file: Path) -> None:
-        with suppress(FileNotFoundError):
-            chunks = self._chunks(f"checkpoints/{job}.{file.name}")
-            with (unfinished := file.with_suffix(f".{os.getpid()}")).open("wb") as out:
-                out.writelines(chunks)
-            unfinished.replace(file)
+        with suppress(FileNotFoundError), receiving(file.parent) as incoming:
+            for chunk in self._chunks(f"checkpoints/{job}.{file.name}"):
+                incoming.write(chunk)
+            incoming.move_to(file, 0o644)
 
     def drop_checkpoints(self, jobs: Collection[str]) -> None:
-        for name, job in self._checkpoints().items() if jobs else ():
+        if not jobs:
+            return
+        for name, job in self._checkpoints().items():
             if job in jobs:
-                self._s3.delete(name)
+                with _asking():
+                    self._s3.delete(name)
 
     def jobs_with_checkpoints(self) -> set[str]:
         return set(self._checkpoints().values())
 
     def _checkpoints(self) -> dict[str, str]:
-        return {found["path"]: Path(found["path"]).stem for found in self._s3.list("checkpoints").collect()}
+        with _asking():
+            listed = self._s3.list("checkpoints").collect()
+        return {found["path"]: Path(found["path"]).stem for found in listed}
 
-    def _chunks(self, name: str) -> Iterator[bytes]:
-        return map(bytes, self._s3.get(name).stream(CHUNK_BYTES))
+    def _chunks(self, name: str, **options: Any) -> Iterator[bytes]:
+        with _asking():
+            yield from map(bytes, self._s3.get(name, options=options).stream(BLOCK_BYTES))  # type: ignore[arg-type]
 
-    def _upload(self, name: str, file: Path) -> None:
-        self._s3.put(name, file, chunk_size=PART_BYTES, max_concurrency=3)
+    def _upload(self, name: str, content: Path | bytes) -> None:
+        with _asking():
+            self._s3.put(name, content, chunk_size=PART_BYTES, max_concurrency=3)
 
-    def _cached(self, chunks: Iterable[bytes], expected: str | None) -> str:
+    # The cache
+
+    def _keep_in_folder(self, incoming: Incoming, expected: str | None) -> None:
         if self._added_bytes > min(TRIM_EVERY_BYTES, self._cache_bytes):
             self._trim()
-        sha256 = super().put_chunks(chunks, expected)
-        self._added_bytes += (self.root / sha256).stat().st_size
-        return sha256
+        super()._keep_in_folder(incoming, expected)
+        self._added_bytes += incoming.hasher.size
+
+    def _mark_used(self, sha256: str) -> None:
+        os.utime(self.root / sha256)
+        self._mark_sound(sha256)
 
     def _trim(self) -> None:
         """What was used in the last hour stays, as a job may be about to open it."""
         self._added_bytes, room = 0, self._cache_bytes
         recently = datetime.now(UTC) - timedelta(hours=1)
         self.remove_unfinished(recently)
-        for sha256, stat in sorted(super().listing().items(), key=lambda item: item[1][1], reverse=True):
+        newest_first = sorted(super().listing().items(), key=lambda item: item[1].written_at, reverse=True)
+        for sha256, stat in newest_first:
             room -= stat.size
             if room < 0 and stat.written_at < recently:
                 super().remove(sha256)

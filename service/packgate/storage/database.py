@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, make_url, text
 
 _WRITERS_LOCK = int.from_bytes(b"packgate")
@@ -47,7 +47,8 @@ class Sqlite:
         if version != known_at or len(known) > 1000:
             known = {}
             self._known = version, known
-        if (key := (query, *values.items())) not in known:
+        key = (query, *values.items())
+        if key not in known:
             # It answers in less time than it takes to hand the work to a thread.
             with self.engine.connect() as connection:
                 known[key] = connection.execute(query, values).first()
@@ -76,7 +77,8 @@ class Sqlite:
         SQLite reads the log only as far as its checksums hold, and writes over the rest.
         """
         with suppress(OSError):
-            if (lacking := _LOG_BYTES - self._log.stat().st_size) > 0:
+            lacking = _LOG_BYTES - self._log.stat().st_size
+            if lacking > 0:
                 with self._log.open("ab") as log:
                     log.write(bytes(lacking))
 
@@ -97,6 +99,7 @@ class Postgres:
         event.listen(self.engine, "do_connect", self._connect)
         self._idle_seconds, self._wait_seconds = idle_seconds, wait_seconds
         self._writer = threading.Lock()  # so that waiting writers hold one connection between them
+        self._readers = CapacityLimiter(16)  # so that no token or alias waits for another route's thread
 
     def _connect(self, dialect: Any, _: Any, arguments: Any, options: Any) -> Any:
         deadline = time.monotonic() + self._wait_seconds
@@ -113,7 +116,7 @@ class Postgres:
             with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
                 return connection.execute(query, values).first()
 
-        return await to_thread.run_sync(run)
+        return await to_thread.run_sync(run, limiter=self._readers)
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

@@ -38,7 +38,8 @@ class Registry:
     @classmethod
     def opened(cls, *, for_worker: bool = False) -> Self:
         """The one that the environment names, for a process that is starting."""
-        logs.set_up((settings := Settings()).log_level)
+        settings = Settings()
+        logs.set_up(settings.log_level)
         registry = cls(settings, for_worker=for_worker)
         try:
             registry.migrate()

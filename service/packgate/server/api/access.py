@@ -1,4 +1,4 @@
-"""Who is calling, what they may do, and how much they may send."""
+"""Who is calling, and what they may do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,8 +10,7 @@ from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer, SecurityScopes
 from pydantic import BaseModel
 from sqlmodel import Session
-from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from packgate.core.errors import Invalid, Unauthenticated
 from packgate.core.hashing import digest
@@ -22,10 +21,6 @@ from packgate.storage.registry import Registry
 from packgate.storage.tables import Reply
 
 OPEN_PATHS = {"/healthz", "/readyz", "/openapi.json", "/sign-in"}
-UPLOAD_PATHS = {"/suites", "/datasets"}
-MAX_JSON_BYTES = 2**20
-MAX_UPLOAD_BYTES = 8 * 2**30
-MAX_FILE_BYTES = 128 * 2**30
 
 View = TypeVar("View", bound=BaseModel)
 
@@ -51,28 +46,16 @@ class AccessMiddleware:
                 request.state.caller = await _authenticate(request)
         except problems.FORESEEN as error:
             return await problems.answer(error)(scope, receive, send)
-
-        limit = MAX_UPLOAD_BYTES if path in UPLOAD_PATHS else MAX_JSON_BYTES
-        if scope["method"] == "PUT" and path.startswith("/files/"):
-            limit = MAX_FILE_BYTES
-        received, too_large = 0, f"The body is larger than {limit // 2**20:,} MiB."
-        if int(request.headers.get("content-length", 0)) > limit:
-            return await problems.response(413, too_large)(scope, receive, send)
-
-        async def limited() -> Message:
-            nonlocal received
-            message = await receive()
-            if (received := received + len(message.get("body", b""))) > limit:
-                raise HTTPException(413, too_large)
-            return message
-
-        await self._app(scope, limited, send)
+        await self._app(scope, receive, send)
 
 
 def _to_sign_in(request: Request) -> RedirectResponse:
-    here = request.url.path + f"?{request.url.query}" * bool(request.url.query)
-    comes_back = request.method == "GET" and here != "/"
-    return RedirectResponse("/sign-in" + f"?{urlencode({'next': here})}" * comes_back, 303)
+    here = request.url.path
+    if request.url.query:
+        here += f"?{request.url.query}"
+    if request.method != "GET" or here == "/":
+        return RedirectResponse("/sign-in", 303)
+    return RedirectResponse(f"/sign-in?{urlencode({'next': here})}", 303)
 
 
 async def _authenticate(request: Request) -> Caller:

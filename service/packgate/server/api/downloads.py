@@ -1,13 +1,22 @@
-"""A stored file as a response: streamed, with its length, and in part where a range is asked for."""
+"""A stored file as a response: checked, streamed with its length, and in part if a range is asked for."""
 
+import asyncio
 import re
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.types import Message, Receive, Scope, Send
+
+from packgate.server.api import bodies
+from packgate.server.api.threads import run_download
+from packgate.storage import checksums
 
 BYTES = "application/octet-stream"
+
+_downloads = bodies.Transfers("downloads")
 
 
 def documented(media_type: str = BYTES) -> dict[str, Any]:
@@ -18,22 +27,50 @@ def documented(media_type: str = BYTES) -> dict[str, Any]:
     }
 
 
-@dataclass
-class _Download:
-    request: Request
+def file_headers(sha256: str, size: int) -> dict[str, str]:
+    return {"ETag": f'"{sha256}"', "Accept-Ranges": "bytes", "Content-Length": str(size)}
 
-    def of(self, sha256: str, media_type: str = BYTES, more: dict[str, str] | None = None) -> Response:
-        store, asked = self.request.app.state.registry.store, self.request.headers
-        if not (stat := store.stat(sha256)):
-            raise FileNotFoundError(f"The store lacks {sha256}. Run packgate verify.")
-        headers = {"ETag": (etag := f'"{sha256}"'), "Accept-Ranges": "bytes", **(more or {})}
-        part = _range(asked.get("range", ""), stat.size) if asked.get("if-range", etag) == etag else None
-        start, end = part or (0, stat.size)
-        headers["Content-Length"] = str(end - start)
+
+class StoredFile(Response):
+    """It reads the store only as it is sent, and so takes none of the routes' threads for that."""
+
+    def __init__(self, sha256: str, media_type: str = BYTES, more: dict[str, str] | None = None) -> None:
+        super().__init__(media_type=media_type)
+        self._sha256, self._more = sha256, more or {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_in_time(message: Message) -> None:
+            async with asyncio.timeout(bodies.STALL_SECONDS):
+                await send(message)
+
+        with _downloads.one_more():
+            response = await self._opened(Request(scope))
+            with suppress(TimeoutError):  # the server closes a connection whose answer is unfinished
+                await response(scope, receive, send_in_time)
+
+    async def _opened(self, request: Request) -> StreamingResponse:
+        store = request.app.state.registry.store
+        table = await run_download(store.table, self._sha256)
+        size = checksums.size_in(table)
+        headers = file_headers(self._sha256, size) | self._more
+        part = None
+        if request.headers.get("if-range") in (None, headers["ETag"]):
+            part = _range(request.headers.get("range", ""), size)
+        start, end = part or (0, size)
         if part:
-            headers["Content-Range"] = f"bytes {start}-{end - 1}/{stat.size}"
-        body = () if self.request.method == "HEAD" else store.read(sha256, start, end)
-        return StreamingResponse(body, 206 if part else 200, headers, media_type)
+            headers["Content-Length"] = str(end - start)
+            headers["Content-Range"] = f"bytes {start}-{end - 1}/{size}"
+        # Damage in the first block gets an error. Later damage breaks the transfer off before it, and
+        # the client gets the error when it resumes.
+        blocks = store.read_checked(self._sha256, table, start, end)
+        first = await run_download(next, blocks, b"")
+        return StreamingResponse(_streamed(first, blocks), 206 if part else 200, headers, self.media_type)
+
+
+async def _streamed(block: bytes, rest: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while block:
+        yield block
+        block = await run_download(next, rest, b"")
 
 
 def _range(header: str, size: int) -> tuple[int, int] | None:
@@ -42,9 +79,14 @@ def _range(header: str, size: int) -> tuple[int, int] | None:
         return None
     first, last, tail = found.groups()
     start = max(0, size - int(tail)) if tail else int(first)
-    if start >= (end := min(size, int(last) + 1) if last else size):
+    end = min(size, int(last) + 1) if last else size
+    if start >= end:
         raise HTTPException(416, f"The file has {size} bytes.", {"Content-Range": f"bytes */{size}"})
     return start, end
+
+
+class _Download:
+    of = StoredFile
 
 
 Download = Annotated[_Download, Depends()]

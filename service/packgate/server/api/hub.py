@@ -1,36 +1,123 @@
 """The Hugging Face Hub's download protocol, for packs that are or were production."""
 
 import hashlib
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from pathlib import PurePosixPath
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Form, HTTPException, Request, Response
+from sqlmodel import Session, col, select
 
 from packgate.core.errors import NotFound
+from packgate.core.hashing import digest
 from packgate.packs import packs, revisions
 from packgate.reports import exports
 from packgate.schemas import responses
 from packgate.schemas.files import File
+from packgate.schemas.responses import hub
 from packgate.server.api.access import CurrentRegistry, needs
-from packgate.server.api.downloads import BYTES, Download, documented
+from packgate.server.api.downloads import BYTES, StoredFile, documented, file_headers
 from packgate.storage.registry import Registry
-from packgate.storage.tables import Model, Pack
+from packgate.storage.tables import Model, Pack, Release
 
 CARD = "README.md"
 
-router = APIRouter(prefix="/hub", tags=["hub"], dependencies=[needs("read")])
+router = APIRouter(prefix="/hub", tags=["hub"], dependencies=[needs("serve", "read")])
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    pack: Pack
-    card: bytes
+@router.get("/api/whoami-v2")
+async def hub_whoami(request: Request) -> hub.User:
+    name = request.state.caller.name
+    return hub.User(name=name, auth=hub.Auth(accessToken=hub.AccessToken(displayName=name)))
 
-    @property
-    def files(self) -> list[File]:
-        card = File(path=CARD, size=len(self.card), sha256=hashlib.sha256(self.card).hexdigest())
-        return [card, *self.pack.files]
+
+@router.get("/api/models/{owner}/{model}/auth-check", response_class=Response)
+def hub_auth_check(registry: CurrentRegistry, owner: str, model: str) -> None:
+    with registry.read() as session:
+        _require_repo(session, owner, model)
+
+
+@router.get("/api/models/{owner}/{model}/refs")
+def hub_refs(registry: CurrentRegistry, owner: str, model: str) -> hub.Refs:
+    """The branches name production, and each release has a tag."""
+    branches = []
+    released = select(Release.number, Pack).join(Pack, col(Pack.id) == Release.pack)
+    with registry.read() as session:
+        _require_repo(session, owner, model)
+        for name in revisions.BRANCHES:
+            with suppress(NotFound):
+                branches.append(_ref("heads", name, revisions.find(session, model, name)))
+        releases = session.exec(released.where(Release.model == model).order_by(col(Release.number)))
+        tags = [_ref("tags", f"v{number}", pack) for number, pack in releases]
+    return hub.Refs(branches=branches, tags=tags)
+
+
+@router.get("/api/models/{owner}/{model}")
+def hub_model(registry: CurrentRegistry, owner: str, model: str) -> hub.ModelInfo:
+    return hub_revision(registry, owner, model, "main")
+
+
+@router.get("/api/models/{owner}/{model}/revision/{revision}")
+def hub_revision(registry: CurrentRegistry, owner: str, model: str, revision: str) -> hub.ModelInfo:
+    pack = _pack(registry, owner, model, revision)
+    siblings = [hub.Sibling(rfilename=file["path"], size=file["size"]) for file in _files(registry, pack)]
+    return hub.ModelInfo(id=f"{owner}/{model}", sha=revisions.commit(pack), siblings=siblings)
+
+
+@router.get("/api/models/{owner}/{model}/tree/{revision}")
+def hub_tree(registry: CurrentRegistry, owner: str, model: str, revision: str) -> list[hub.RepoFile]:
+    return [_entry(file) for file in _files(registry, _pack(registry, owner, model, revision))]
+
+
+@router.get("/api/models/{owner}/{model}/tree/{revision}/{path:path}")
+def hub_folder(
+    registry: CurrentRegistry, owner: str, model: str, revision: str, path: str
+) -> list[hub.RepoFile]:
+    inside = _inside(path, _files(registry, _pack(registry, owner, model, revision)))
+    if not inside:
+        raise _missing("EntryNotFound", f"The pack has no folder {path!r}.")
+    return [_entry(file) for file in inside]
+
+
+@router.post("/api/models/{owner}/{model}/paths-info/{revision}")
+def hub_paths(
+    registry: CurrentRegistry,
+    owner: str,
+    model: str,
+    revision: str,
+    paths: Annotated[list[str], Form(default_factory=list)],
+) -> list[hub.RepoFile | hub.RepoFolder]:
+    """Paths that the pack lacks are left out."""
+    files = _files(registry, _pack(registry, owner, model, revision))
+    by_path = {file["path"]: file for file in files}
+    found: list[hub.RepoFile | hub.RepoFolder] = []
+    for path in dict.fromkeys(paths):
+        if path in by_path:
+            found.append(_entry(by_path[path]))
+        elif inside := _inside(path, files):
+            found.append(hub.RepoFolder(path=path, oid=digest(inside)[:40]))
+    return found
+
+
+@router.head("/{owner}/{model}/resolve/{revision}/{path:path}", name="hub_file_head", **documented())
+@router.get("/{owner}/{model}/resolve/{revision}/{path:path}", **documented())
+def hub_file(
+    request: Request, registry: CurrentRegistry, owner: str, model: str, revision: str, path: str
+) -> Response:
+    pack = _pack(registry, owner, model, revision)
+    headers = {"X-Repo-Commit": revisions.commit(pack)}
+    if path == CARD:
+        card = _card(registry, pack.id)
+        return Response(card, 200, headers | {"ETag": f'"{_card_file(card)["sha256"]}"'}, BYTES)
+    try:
+        file = packs.file(pack, path)
+    except NotFound as error:
+        raise _missing("EntryNotFound", str(error), **headers) from error
+    if request.method == "HEAD":
+        # From the manifest alone: after a failed HEAD, a client loads an older pack from its cache.
+        return Response(None, 200, headers | file_headers(file["sha256"], file["size"]), BYTES)
+    return StoredFile(file["sha256"], more=headers)
 
 
 def _missing(code: str, message: str, **headers: str) -> HTTPException:
@@ -38,15 +125,40 @@ def _missing(code: str, message: str, **headers: str) -> HTTPException:
     return HTTPException(404, message, {"X-Error-Code": code, "X-Error-Message": said, **headers})
 
 
-def _snapshot(registry: Registry, owner: str, model: str, revision: str) -> Snapshot:
+def _require_repo(session: Session, owner: str, model: str) -> None:
+    if owner != revisions.OWNER or not Model.find(session, name=model):
+        raise _missing("RepoNotFound", f"There is no {owner}/{model}. Names are {revisions.OWNER}/MODEL.")
+
+
+def _pack(registry: Registry, owner: str, model: str, revision: str) -> Pack:
     with registry.read() as session:
-        if owner != revisions.OWNER or not Model.find(session, name=model):
-            raise _missing("RepoNotFound", f"There is no {owner}/{model}. Names are {revisions.OWNER}/MODEL.")
+        _require_repo(session, owner, model)
         try:
-            pack = revisions.find(session, model, revision)
+            return revisions.find(session, model, revision)
         except NotFound as error:
             raise _missing("RevisionNotFound", str(error)) from error
-    return Snapshot(pack, _card(registry, pack.id))
+
+
+def _ref(kind: str, name: str, pack: Pack) -> hub.Ref:
+    return hub.Ref(name=name, ref=f"refs/{kind}/{name}", targetCommit=revisions.commit(pack))
+
+
+def _files(registry: Registry, pack: Pack) -> list[File]:
+    return [_card_file(_card(registry, pack.id)), *pack.files]
+
+
+def _inside(folder: str, files: list[File]) -> list[File]:
+    return [file for file in files if PurePosixPath(file["path"]).is_relative_to(folder)]
+
+
+def _entry(file: File) -> hub.RepoFile:
+    """As for large files on the Hub, the SHA-256 is the ETag, by which clients name and check a file."""
+    large = hub.LargeFile(oid=file["sha256"], size=file["size"])
+    return hub.RepoFile(path=file["path"], size=file["size"], oid=file["sha256"][:40], lfs=large)
+
+
+def _card_file(card: bytes) -> File:
+    return File(path=CARD, size=len(card), sha256=hashlib.sha256(card).hexdigest())
 
 
 @lru_cache(maxsize=64)
@@ -56,60 +168,5 @@ def _card(registry: Registry, id: str) -> bytes:
         pack, release = packs.get(session, id), packs.first_release(session, id)
         assert release
         report = packs.get_report(session, release.report)
-    return exports.model_card(
-        responses.Pack.model_validate(pack), packs.whole(registry.store, report)
-    ).encode()
-
-
-@router.get("/api/models/{owner}/{model}")
-def hub_model(registry: CurrentRegistry, owner: str, model: str) -> dict[str, Any]:
-    return hub_revision(registry, owner, model, "main")
-
-
-@router.get("/api/models/{owner}/{model}/revision/{revision}")
-def hub_revision(registry: CurrentRegistry, owner: str, model: str, revision: str) -> dict[str, Any]:
-    found = _snapshot(registry, owner, model, revision)
-    return {
-        "id": f"{owner}/{model}",
-        "sha": revisions.commit(found.pack),
-        "private": True,
-        "library_name": "transformers",
-        "pipeline_tag": "text-generation",
-        "tags": ["packgate"],
-        "siblings": [{"rfilename": file["path"], "size": file["size"]} for file in found.files],
-    }
-
-
-@router.get("/api/models/{owner}/{model}/tree/{revision}")
-def hub_tree(registry: CurrentRegistry, owner: str, model: str, revision: str) -> list[dict[str, Any]]:
-    return hub_folder(registry, owner, model, revision, "")
-
-
-@router.get("/api/models/{owner}/{model}/tree/{revision}/{path:path}")
-def hub_folder(
-    registry: CurrentRegistry, owner: str, model: str, revision: str, path: str
-) -> list[dict[str, Any]]:
-    files = _snapshot(registry, owner, model, revision).files
-    if not (inside := [file for file in files if not path or file["path"].startswith(f"{path}/")]):
-        raise _missing("EntryNotFound", f"The pack has no folder {path!r}.")
-    # As for large files on the Hub, the SHA-256 is the ETag, by which clients name and check a file.
-    return [
-        {"type": "file", "path": file["path"], "size": file["size"], "oid": file["sha256"][:40]}
-        | {"lfs": {"oid": file["sha256"], "size": file["size"], "pointerSize": 0}}
-        for file in inside
-    ]
-
-
-@router.head("/{owner}/{model}/resolve/{revision}/{path:path}", name="hub_file_head", **documented())
-@router.get("/{owner}/{model}/resolve/{revision}/{path:path}", **documented())
-def hub_file(
-    registry: CurrentRegistry, download: Download, owner: str, model: str, revision: str, path: str
-) -> Response:
-    found = _snapshot(registry, owner, model, revision)
-    headers = {"X-Repo-Commit": revisions.commit(found.pack)}
-    if path == CARD:
-        return Response(found.card, 200, headers | {"ETag": f'"{found.files[0]["sha256"]}"'}, BYTES)
-    try:
-        return download.of(packs.file(found.pack, path)["sha256"], more=headers)
-    except NotFound as error:
-        raise _missing("EntryNotFound", str(error), **headers) from error
+    card = exports.model_card(responses.Pack.model_validate(pack), packs.whole(registry.store, report))
+    return card.encode()

@@ -9,16 +9,16 @@ import structlog
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from obstore.exceptions import BaseError as StoreError
 from pydantic import BaseModel
 from sqlalchemy.exc import DataError, OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from packgate.core.errors import PackgateError, describe
+from packgate.storage.store import Damaged, Refused, Unavailable
 
 MEDIA_TYPE = "application/problem+json"
-FORESEEN = (PackgateError, DataError, UnicodeEncodeError, OperationalError, StoreError)
+FORESEEN = (PackgateError, DataError, UnicodeEncodeError, OperationalError, Damaged, Refused, Unavailable)
 
 log = structlog.get_logger(__name__)
 
@@ -62,8 +62,11 @@ def answer(error: Exception) -> JSONResponse:
         return response(400, "The body broke off.")
     if isinstance(error, DataError | UnicodeEncodeError):
         return response(422, "A text has NUL or half a character, which the database cannot hold.")
-    if isinstance(error, OperationalError | StoreError):
-        part = "store" if isinstance(error, StoreError) else "database"
+    if isinstance(error, Damaged | Refused):
+        log.error(str(error))
+        return response(500, str(error))
+    if isinstance(error, OperationalError | Unavailable):
+        part = "store" if isinstance(error, Unavailable) else "database"
         log.warning(f"The {part} failed.", error=str(error).partition("\n")[0])
         return response(503, f"The {part} is not available. Try again.", {"Retry-After": "1"})
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
