@@ -1,24 +1,29 @@
 """HTTP to a server: where it is, its errors, and what is done when it does not answer."""
 
 import io
-import json
 import os
 import time
 import uuid
 import weakref
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import httpx
+import stamina
+from httpx_sse import EventSource
 
 from packgate.core.errors import PackgateError
 
 ADMIN_FILE, URL_FILE = "admin.token", "server.url"
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
-PAUSES_SECONDS = (0.1, 0.3, 1)
+NO_ANSWER = (502, 503, 504)
 # A stream that breaks is taken up again for this long, which outlasts a restart.
 PATIENCE_SECONDS = 120
+
+# Left alone, stamina prints each retry to standard output, in the middle of a command's JSON.
+stamina.instrumentation.set_on_retry_hooks([])
 
 
 class ApiError(PackgateError):
@@ -27,6 +32,10 @@ class ApiError(PackgateError):
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(detail)
         self.status = status
+
+
+def _got_no_answer(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status in NO_ANSWER
 
 
 class Connection:
@@ -41,9 +50,10 @@ class Connection:
             raise PackgateError(f"PACKGATE_URL is {self.url!r}, and must begin with http:// or https://.")
         # The home's token goes to no other server.
         is_own = self.url.replace("//localhost:", "//127.0.0.1:") == own
-        if not (
-            token := token or os.environ.get("PACKGATE_TOKEN") or (is_own and _read(home / ADMIN_FILE)) or ""
-        ):
+        token = token or os.environ.get("PACKGATE_TOKEN")
+        if not token and is_own:
+            token = _read(home / ADMIN_FILE)
+        if not token:
             raise PackgateError(f"Set PACKGATE_TOKEN to a token for {self.url}.")
         self.http = httpx.Client(
             base_url=self.url,
@@ -57,20 +67,22 @@ class Connection:
     def send(self, method: str, path: str, *, stream: bool = False, **options: Any) -> httpx.Response:
         """Tried again if no answer comes, with one Idempotency-Key, so that it acts once."""
         headers = {"Idempotency-Key": uuid.uuid4().hex} | options.pop("headers", {})
-        for pause in (*PAUSES_SECONDS, None):
-            if isinstance(content := options.get("content"), io.IOBase):
-                content.seek(0)
-            try:
-                request = self.http.build_request(method, path, headers=headers, **options)
-                if (reply := self.http.send(request, stream=stream)).is_success or reply.status_code == 304:
-                    return reply
-                error = _refusal(reply)
-            except httpx.TransportError as cause:
-                error = ApiError(503, f"{self.url} does not answer ({cause}). Is packgate serve running?")
-            if pause is None or error.status not in (502, 503, 504):
-                break
-            time.sleep(pause)
-        raise error
+        return self._send(method, path, stream, headers=headers, **options)
+
+    @stamina.retry(on=_got_no_answer, attempts=4, timeout=None, wait_exp_base=3, wait_jitter=0.05)
+    def _send(self, method: str, path: str, stream: bool, **options: Any) -> httpx.Response:
+        content = options.get("content")
+        if isinstance(content, io.IOBase):
+            content.seek(0)
+        try:
+            reply = self.http.send(self.http.build_request(method, path, **options), stream=stream)
+            if reply.is_success or reply.status_code == 304:
+                return reply
+            raise _refusal(reply)
+        except httpx.TransportError as cause:
+            raise ApiError(
+                503, f"{self.url} does not answer ({cause}). Is packgate serve running?"
+            ) from cause
 
     def call(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
         reply = self.send(method, path, json=body, **options)
@@ -84,13 +96,12 @@ class Connection:
         done, patience = 0, _Patience()
         while True:
             try:
-                reply = self.send(
-                    "GET", path, stream=True, headers={"Range": f"bytes={done}-"} if done else {}
-                )
-                for chunk in _closing(reply, reply.iter_bytes()):
-                    done += len(chunk)
-                    patience.renew()
-                    yield chunk
+                headers = {"Range": f"bytes={done}-"} if done else {}
+                with closing(self.send("GET", path, stream=True, headers=headers)) as reply:
+                    for chunk in reply.iter_bytes():
+                        done += len(chunk)
+                        patience.answered()
+                        yield chunk
                 return
             except (httpx.TransportError, ApiError) as error:
                 patience.wait_or_raise(error)
@@ -101,16 +112,14 @@ class Connection:
         while True:
             try:
                 reply = self.send("GET", f"/jobs/{job}/events", stream=True, headers={"Last-Event-ID": seen})
-                patience.renew()
-                for line in _closing(reply, reply.iter_lines()):
-                    name, _, value = line.partition(": ")
-                    patience.renew()
-                    if name == "id":
-                        coming = value
-                    elif name == "data":
-                        seen = coming
-                        yield (event := json.loads(value))
-                        if event["status"] not in ("queued", "running"):
+                patience.answered()
+                with closing(reply):
+                    for event in EventSource(reply).iter_sse():
+                        if not event.data:  # a keep-alive
+                            continue
+                        seen, progress = event.id, event.json()
+                        yield progress
+                        if progress["status"] not in ("queued", "running"):
                             return
                 raise ApiError(503, "The server ended the job's events before the job did.")
             except (httpx.TransportError, ApiError) as error:
@@ -123,25 +132,22 @@ class Connection:
 
 
 class _Patience:
-    """Only a server that has answered before is waited for."""
+    """For a stream that breaks. An outage is sat out only if the server has answered before."""
 
-    _until = 0.0
+    def __init__(self) -> None:
+        self._has_answered = False
+        self._failing_since: float | None = None
 
-    def renew(self) -> None:
-        self._until = time.monotonic() + PATIENCE_SECONDS
+    def answered(self) -> None:
+        self._has_answered, self._failing_since = True, None
 
     def wait_or_raise(self, error: Exception) -> None:
         failure = error if isinstance(error, ApiError) else ApiError(503, f"The connection broke: {error}")
-        if failure.status < 500 or time.monotonic() > self._until:
+        self._failing_since = self._failing_since or time.monotonic()
+        will_pass = failure.status == 429 or (self._has_answered and _got_no_answer(failure))
+        if not will_pass or time.monotonic() > self._failing_since + PATIENCE_SECONDS:
             raise failure
         time.sleep(0.5)
-
-
-def _closing(reply: httpx.Response, parts: Iterator[Any]) -> Iterator[Any]:
-    try:
-        yield from parts
-    finally:
-        reply.close()
 
 
 def _refusal(reply: httpx.Response) -> ApiError:

@@ -1,21 +1,20 @@
 """`packgate pull`: keep a folder, and a server that reads it, on production."""
 
 import os
-import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from packgate.client import ApiError, Client
+from packgate.client import ApiError, Client, keeper
 from packgate.client.mirror import Mirror
 from packgate.core.errors import PackgateError
 from packgate.schemas.responses import Production
 
 RETRY_SECONDS = 2
-STOP_SECONDS = 10
 
 
 @dataclass
@@ -26,33 +25,44 @@ class Follower:
     restart: str | None
     switched: Callable[[Production], object]
     warn: Callable[[str], object]
-    _release: int = 0
+    # The release's number alone would not do: a restored registry gives its numbers out again.
+    _followed: tuple[int, str] | None = None
     _serving: str | None = None
-    _server: subprocess.Popen[bytes] | None = None
+    _keeper: subprocess.Popen[bytes] | None = None
 
     def catch_up(self, pack: Production) -> None:
-        self.mirror.fetch(pack)
-        # A pack that was rolled back during its download is never switched to.
-        while (latest := self.client.production()).id != pack.id:
-            self.mirror.fetch(pack := latest)
-        if latest.release == self._release:
+        pack = self._fetch_latest(pack)
+        if (pack.release, pack.id) == self._followed:
             return
-        self.mirror.switch(latest)
-        self.switched(latest)
-        facts = {
-            "PACK": latest.id,
-            "RELEASE": str(latest.release),
-            "PATH": str(self.mirror.current.resolve()),
+        self.mirror.switch(pack)
+        self.switched(pack)
+        environment = os.environ | {
+            "PACKGATE_PACK": pack.id,
+            "PACKGATE_RELEASE": str(pack.release),
+            "PACKGATE_PATH": str(self.mirror.current.resolve()),
         }
-        environment = os.environ | {f"PACKGATE_{name}": value for name, value in facts.items()}
-        if self.restart and self._serving != latest.id:
+        if self.restart and self._serving != pack.id:
             self.stop_server()
-            self._serving = latest.id
-            self._server = subprocess.Popen(self.restart, shell=True, env=environment, start_new_session=True)
-        if self.run and (status := subprocess.run(self.run, shell=True, env=environment).returncode):
-            raise PackgateError(f"The command of --run ended with status {status}.")
-        self._release = latest.release
+            command = [sys.executable, "-I", "-S", keeper.__file__, self.restart]
+            self._keeper = subprocess.Popen(
+                command, stdin=subprocess.PIPE, env=environment, start_new_session=True
+            )
+            self._serving = pack.id
+        if self.run:
+            status = subprocess.run(self.run, shell=True, env=environment).returncode
+            if status:
+                raise PackgateError(f"The command of --run ended with status {status}.")
+        self._followed = pack.release, pack.id
         self.mirror.prune()
+
+    def _fetch_latest(self, pack: Production) -> Production:
+        """A pack that was rolled back during its download is never switched to."""
+        while True:
+            self.mirror.fetch(pack)
+            latest = self.client.production()
+            if latest.id == pack.id:
+                return latest
+            pack = latest
 
     def watch(self) -> None:
         """A switch that fails is tried again, since the pack that is being served may be a bad one."""
@@ -71,22 +81,13 @@ class Follower:
             threading.Thread(target=self._fetch_previous, daemon=True).start()
 
     def stop_server(self) -> None:
-        """Its whole group, and to the end, as the next one needs the port and the GPU's memory."""
-        if server := self._server:
-            deadline = time.monotonic() + STOP_SECONDS
-            server.terminate()  # alone at first, so that it can finish the requests in hand
-            with suppress(subprocess.TimeoutExpired):
-                server.wait(STOP_SECONDS)
-            with suppress(ProcessLookupError):
-                os.killpg(server.pid, signal.SIGTERM)
-                while time.monotonic() < deadline:
-                    os.killpg(server.pid, 0)
-                    time.sleep(0.02)
-                os.killpg(server.pid, signal.SIGKILL)
-            server.wait()
+        if self._keeper and self._keeper.stdin:
+            self._keeper.stdin.close()
+            self._keeper.wait()
 
     def _fetch_previous(self) -> None:
         """So that even a watcher that started after the promotion can roll back with no download."""
         with suppress(PackgateError, OSError):
-            if (release := next(self.client.releases())).kind == "promote" and release.previous:
+            release = next(self.client.releases())
+            if release.kind == "promote" and release.previous:
                 self.mirror.fetch(self.client.pack(release.previous))
