@@ -1,5 +1,7 @@
 """The Celery app. A message only wakes a worker, so losing or repeating one does no harm."""
 
+import fcntl
+import ssl
 from typing import Any
 
 from celery import Celery
@@ -7,7 +9,7 @@ from kombu.transport.sqlalchemy import Transport
 
 from packgate.core.settings import Settings
 
-WAKE = "packgate.wake"
+QUEUE, WAKE = "packgate", "packgate.wake"
 
 # As a transport option, kombu would hand this to SQLAlchemy, which refuses it.
 Transport.polling_interval = 0.1
@@ -19,6 +21,8 @@ _REDIS: dict[str, Any] = {
     "socket_keepalive": True,
     "health_check_interval": 10,
 }
+# Left alone, kombu accepts any certificate.
+_TLS = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 
 def connect(settings: Settings) -> Celery:
@@ -28,7 +32,8 @@ def connect(settings: Settings) -> Celery:
     app.conf.update(
         broker_connection_max_retries=None,
         broker_transport_options=_REDIS if settings.broker_url else {},
-        task_default_queue="packgate",
+        broker_use_ssl=_TLS if url.startswith("rediss://") else False,
+        task_default_queue=QUEUE,
         task_ignore_result=True,
         task_publish_retry=False,
         worker_cancel_long_running_tasks_on_connection_loss=True,  # none is acknowledged late
@@ -37,4 +42,13 @@ def connect(settings: Settings) -> Celery:
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
     )
+    if not settings.broker_url:
+        _make_queue(app, settings)
     return app
+
+
+def _make_queue(app: Celery, settings: Settings) -> None:
+    """kombu looks for its tables and its queue and then creates them, so processes must take turns."""
+    with (settings.home / "broker.lock").open("w") as lock, app.connection_for_write() as connection:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        connection.default_channel.queue_declare(QUEUE)

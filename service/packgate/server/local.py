@@ -31,7 +31,8 @@ def local_server(
     ) as server:
         try:
             assert server.stdout
-            if not (greeting := server.stdout.readline()):
+            greeting = server.stdout.readline()
+            if not greeting:
                 raise PackgateError("packgate serve did not start.")
             client = Connection(greeting.split()[-1], token or (home / ADMIN_FILE).read_text())
             try:

@@ -1,7 +1,8 @@
 """What an administrator sets up: endpoints, loops, webhooks and tokens, and the record of changes."""
 
 from datetime import datetime
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from packgate.schemas.responses.view import View
 from packgate.schemas.roles import Loop as Roles
@@ -40,11 +41,25 @@ class Delivery(View):
     error: str | None
 
 
+class ChangeDetail(TypedDict, total=False):
+    """Each action has the fields that concern it."""
+
+    version: int
+    suites: dict[str, int]
+    pack: str
+    release: int
+    reason: str | None
+    packs: list[str]
+    keep: int
+    name: str
+    scopes: list[str]
+
+
 class Change(View):
     actor: str
     action: str
     subject: str
-    detail: dict[str, Any]
+    detail: ChangeDetail
 
 
 class Token(View):

@@ -1,8 +1,11 @@
 """Routes for those who run it: health, metrics, workers, and the record of changes."""
 
+from typing import Literal
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
 from sqlmodel import select
 
 from packgate.jobs import workers
@@ -16,16 +19,26 @@ router = APIRouter(tags=["operations"])
 _ANY_MODEL = select(Model.seq).limit(1)
 
 
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Readiness(Health):
+    store: Literal["ok", "down"]
+    broker: Literal["ok", "down"]
+
+
 @router.get("/healthz")
-async def health() -> dict[str, str]:
-    return {"status": "ok"}
+async def health() -> Health:
+    return Health(status="ok")
 
 
 @router.get("/readyz", responses={503: {"model": problems.Problem}})
-async def readiness(request: Request, registry: CurrentRegistry) -> dict[str, str]:
+async def readiness(request: Request, registry: CurrentRegistry) -> Readiness:
     """Ready while the database answers. Reading production and rolling back need no other part."""
     await registry.first_row(_ANY_MODEL)
-    return {"status": "ok"} | {part: "ok" if up else "down" for part, up in _parts(request).items()}
+    parts = {part: "ok" if up else "down" for part, up in _parts(request).items()}
+    return Readiness.model_validate({"status": "ok", **parts})
 
 
 def _parts(request: Request) -> dict[str, bool]:
