@@ -8,6 +8,7 @@ from fastapi import FastAPI
 
 from packgate.server.api import access, bodies, metrics, problems
 from packgate.server.api import routes as api_routes
+from packgate.server.api import webhooks as webhook_routes
 from packgate.server.dispatcher import Dispatcher
 from packgate.server.pages import routes as page_routes
 from packgate.storage.registry import Registry
@@ -25,6 +26,7 @@ def create_app() -> FastAPI:
         docs_url=None,
         redoc_url=None,
         responses=problems.DOCUMENTED,
+        webhooks=webhook_routes.outgoing,
         generate_unique_id_function=lambda route: route.name,
     )
     app.add_middleware(bodies.BodyLimits)
