@@ -11,7 +11,7 @@ from typing import Any
 from sqlmodel import Session
 
 from packgate.core.hashing import digest
-from packgate.critics import endpoints
+from packgate.critics import endpoints, keys
 from packgate.jobs import jobs
 from packgate.packs import packs
 from packgate.storage.registry import Registry
@@ -60,8 +60,7 @@ class Attempt:
         with self.read() as session:
             if known := session.get(CachedResult, key):
                 return str(known.result["output"])
-            registered = endpoints.get(session, endpoint)
-        reply = endpoints.complete(registered, chat, usable)
+        reply = endpoints.complete(keys.with_key(self.registry, endpoint), chat, usable)
         with self.write() as (session, _):
             known = session.get(CachedResult, key) or CachedResult(
                 digest=key[0], question=key[1], runtime=key[2], result={"output": reply}

@@ -34,6 +34,8 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     store_url: str | None = None
+    # Encrypts endpoints' keys. Left out, it is a random one that the store holds.
+    secret_key: SecretStr | None = Field(None, min_length=32)
     cache_gb: float = Field(50, ge=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     import_roots: Annotated[list[Path], NoDecode, _split_at("[,:]")] = []

@@ -7,7 +7,7 @@ from pydantic import Field, HttpUrl, field_validator
 
 from packgate.core.errors import missing_is_invalid
 from packgate.core.spec import Name, Spec
-from packgate.critics import endpoints, loops
+from packgate.critics import endpoints, keys, loops
 from packgate.gate import gates
 from packgate.schemas import responses
 from packgate.schemas.roles import Loop
@@ -25,8 +25,9 @@ class EndpointRequest(Spec):
     """Up to, and without, /chat/completions."""
     model: str = Field(min_length=1, max_length=1000)
     key: str | None = Field(None, pattern=r"^[!-~]+$", max_length=4096)
-    """It is never shown again."""
-    max_tokens: int = Field(512, ge=1, le=100_000)
+    """It is stored encrypted, and never shown again."""
+    max_tokens: int = Field(2048, ge=1, le=100_000)
+    """A model's reasoning counts against it. An answer that reaches it is an error."""
     timeout_seconds: float = Field(120, gt=0, le=3600)
 
     @field_validator("url")
@@ -42,11 +43,12 @@ def put_endpoint(
     registry: CurrentRegistry, name: Name, request: EndpointRequest, caller: Annotated[Caller, needs("admin")]
 ) -> responses.Endpoint:
     """Register an OpenAI-compatible server, or give it a new key."""
+    endpoint = Endpoint(name=name, **request.model_dump(mode="json"))
+    if request.key:
+        endpoint.key = keys.encrypted(registry, request.key)
     with registry.write() as session:
         changes.record(session, caller.name, "endpoint.changed", name)
-        return responses.Endpoint.model_validate(
-            endpoints.put(session, Endpoint(name=name, **request.model_dump(mode="json")))
-        )
+        return responses.Endpoint.model_validate(endpoints.put(session, endpoint))
 
 
 @router.get("/endpoints", dependencies=[needs("read")])

@@ -1,0 +1,15 @@
+"""What a migration cannot do, as it needs the store."""
+
+from packgate.critics import keys
+from packgate.storage.registry import Registry
+
+
+def opened(*, for_worker: bool = False) -> Registry:
+    """The installation that the environment names, ready for a process that is starting."""
+    registry = Registry.opened(for_worker=for_worker)
+    finish(registry)
+    return registry
+
+
+def finish(registry: Registry) -> None:
+    keys.encrypt_stored(registry)
