@@ -119,3 +119,23 @@ def test_lists_are_paged_newest_first(api, released):
 def test_files_are_served_by_manifest_only(api, gated, path):
     assert api.get(f"/packs/{gated('a')}/files/config.json").text == "{}"
     assert api.get(f"/packs/a/files/{path}").status_code == 404
+
+
+def test_the_candidate_is_the_newest_waiting_pack_until_its_report_lapses(api, gated, released):
+    def candidate():
+        return api.get("/packs/candidate").json().get("id")
+
+    released("a")
+    gated("a")
+    gated("rejected", "FAIL")
+    assert candidate() is None
+    gated("older")
+    gated("newer")
+    gated("worse", "FAIL")
+    assert candidate() == "newer"
+    api.put("/models/default", json={"gate": {"checks": [{"type": "anchors", "suite": "sums"}]}})
+    assert candidate() is None
+    gated("older")
+    assert candidate() == "older"
+    released("b")
+    assert candidate() is None

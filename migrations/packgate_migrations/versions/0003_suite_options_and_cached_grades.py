@@ -24,5 +24,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_sweep")),
     )
     op.create_index(op.f("ix_job_pack_kind"), "job", ["pack", "kind"])
+    op.create_index(op.f("ix_report_model_release"), "report", ["model", "release"])
+    for table in ("model", "pack"):
+        op.add_column(table, sa.Column("description", sa.String(), server_default="", nullable=False))
+        op.add_column(table, sa.Column("labels", sa.JSON(), server_default="{}", nullable=False))
+    op.add_column("webhook", sa.Column("format", sa.String(), server_default="standard", nullable=False))
     # The old cache joined answers to their grades, and cannot tell a sound entry from a false one.
     op.execute("DELETE FROM cachedresult")

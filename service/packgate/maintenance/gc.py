@@ -37,15 +37,15 @@ class Collected:
 
 def claim_store(registry: Registry) -> None:
     """The first server to use a store marks it as its database's."""
-    if not registry.store.owner():
+    if not registry.store.note(OWNER):
         with registry.read() as session:
-            registry.store.set_owner(session.exec(select(Installation.id)).one())
+            registry.store.set_note(OWNER, session.exec(select(Installation.id)).one())
 
 
 def collect(registry: Registry, keep: int, *, dry_run: bool) -> Collected:
     with registry.read() as session:
         # To any other database, every file here would look unneeded.
-        if registry.store.owner() != session.exec(select(Installation.id)).one():
+        if registry.store.note(OWNER) != session.exec(select(Installation.id)).one():
             raise Conflict(
                 "The store is not marked as this database's. Give gc the server's settings. If the two do "
                 f"belong together, delete the store's file {OWNER!r} while the server runs."

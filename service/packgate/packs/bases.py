@@ -37,7 +37,7 @@ def of_adapter(session: Session, model: str, config: dict[str, Any], base: str |
         return named(session, model, base)
     name, revision = _made_for(config), str(config.get("revision") or "")
     if name.startswith(f"{revisions.OWNER}/") and revision in ("", *revisions.BRANCHES):
-        _require_one_production(session, name)
+        _require_one_production(session, name, revision)
     return named(session, model, f"{name}@{revision}" if revision else name)
 
 
@@ -75,11 +75,11 @@ def _made_for(config: dict[str, Any]) -> str:
     return str(config.get("base_model_name_or_path")).rstrip("/")
 
 
-def _require_one_production(session: Session, name: str) -> None:
+def _require_one_production(session: Session, name: str, branch: str) -> None:
     """The adapter was trained on whatever was production at some time, and its files do not say when."""
     released = select(Release.pack).filter_by(model=name.partition("/")[2])
     candidates = session.exec(select(Pack.files).where(col(Pack.id).in_(released)))
-    if len({packs.weights_id(files) for files in candidates}) > 1:
+    if branch == revisions.CANDIDATE or len({packs.weights_id(files) for files in candidates}) > 1:
         raise Invalid(
             f"base: the adapter is for {name} with no fixed revision, and that has been several packs. "
             f"Give the one that it was trained on as `base`: a pack's id, or {name}@RELEASE. "

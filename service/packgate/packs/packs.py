@@ -28,7 +28,28 @@ def select_production(*columns: Any) -> Any:
     )
 
 
-_PRODUCTION = select_production(Pack, Release.number)
+def select_candidate(*columns: Any) -> Any:
+    """The newest pack that could be promoted now, and is not production. The query takes a `model`."""
+    is_current = (
+        (col(Report.model) == Model.name)
+        & (col(Report.gate_version) == Model.gate_version)
+        & (col(Report.release) == Model.release)
+    )
+    in_production = select_production(Release.pack).correlate(None)
+    return (
+        select(*columns)
+        .select_from(Model)
+        .join(Report, is_current)
+        .join(Pack, col(Pack.id) == Report.pack)
+        .where(Model.name == bindparam("model"), Report.kind == "gate", col(Report.passed))
+        .where(col(Pack.collected_at).is_(None), col(Pack.id).not_in(in_production))
+        .order_by(col(Pack.seq).desc())
+        .limit(1)
+    )
+
+
+_PRODUCTION = select_production(Pack, Model.release)
+_CANDIDATE = select_candidate(Pack)
 _FIRST_RELEASE = select(Release).filter_by(pack=bindparam("pack")).order_by(col(Release.seq)).limit(1)
 
 
@@ -41,6 +62,11 @@ def get(session: Session, id: str) -> Pack:
 def production(session: Session, model: str) -> tuple[Pack, int] | tuple[None, int]:
     """The pack that the alias names, and the number of its release."""
     return session.exec(_PRODUCTION, params={"model": model}).first() or (None, 0)
+
+
+def candidate(session: Session, model: str) -> Pack | None:
+    found: Pack | None = session.exec(_CANDIDATE, params={"model": model}).first()
+    return found
 
 
 def base_for(session: Session, model: str, id: str | None) -> Pack:
@@ -95,6 +121,18 @@ def pin(session: Session, id: str, pinned: bool, actor: str) -> Pack:
 
 def first_release(session: Session, pack: str) -> Release | None:
     return session.exec(_FIRST_RELEASE, params={"pack": pack}).first()
+
+
+def admitting_report(session: Session, pack: str) -> Report:
+    """The one that first let a served pack in or, for a candidate, that would."""
+    release = first_release(session, pack)
+    report = (
+        get_report(session, release.report)
+        if release
+        else Report.find(session, pack=pack, kind="gate", passed=True)
+    )
+    assert report
+    return report
 
 
 def trained_on(store: Store, pack: Pack | None) -> set[str]:

@@ -76,6 +76,10 @@ class SurgeryRequest(PackRequest):
     spare: Name | None = None
     """A dataset of prompts, by name or digest, on which the pack should answer as before."""
 
+    def stored(self) -> dict[str, Any]:
+        """What is left out of `recipe` is chosen from the data, so it must stay left out."""
+        return self.model_dump() | {"recipe": self.recipe.model_dump(exclude_unset=True)}
+
 
 class TrainingRequest(PackRequest):
     kind = "training"

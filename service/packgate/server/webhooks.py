@@ -8,6 +8,7 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 import httpx
 import structlog
@@ -16,6 +17,7 @@ from standardwebhooks import Webhook as Signer
 
 from packgate.core.errors import Invalid, NotFound
 from packgate.schemas.events import EventType
+from packgate.server import slack
 from packgate.storage import changes
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Delivery, Event, Webhook, now
@@ -27,9 +29,10 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 log = structlog.get_logger(__name__)
 
 
-def create(session: Session, url: str, events: Sequence[EventType], actor: str) -> Webhook:
+def create(session: Session, url: str, events: Sequence[EventType], format: str, actor: str) -> Webhook:
     last = session.exec(select(func.max(Event.seq))).one() or 0
-    session.add(webhook := Webhook(url=url, events=list(events), secret=_secret(), after_event=last))
+    webhook = Webhook(url=url, events=list(events), format=format, secret=_secret(), after_event=last)
+    session.add(webhook)
     changes.record(session, actor, "webhook.created", webhook.id)
     return webhook
 
@@ -114,7 +117,8 @@ def deliver_due(registry: Registry, webhook_id: str) -> None:
 
 def _send(webhook: Webhook, event: Event, allow: Sequence[str]) -> str | None:
     """What went wrong, if anything."""
-    body = json.dumps({"type": event.type, "timestamp": event.created_at.isoformat(), "data": event.data})
+    announced: Any = {"type": event.type, "timestamp": event.created_at.isoformat(), "data": event.data}
+    body = json.dumps(slack.message(announced) if webhook.format == "slack" else announced)
     url, sent_at = httpx.URL(webhook.url), now()
     overlap = webhook.old_secret_until and sent_at < webhook.old_secret_until
     signing = [webhook.secret, *([webhook.old_secret] if overlap and webhook.old_secret else [])]

@@ -80,6 +80,13 @@ def _newest(table: type[Listed], *columns: str) -> SelectOfScalar[Any]:
     return query.order_by(col(table.seq).desc()).limit(1)
 
 
+class Noted(Listed):
+    """What people write about it."""
+
+    description: str = Field(default="", sa_column_kwargs={"server_default": ""})
+    labels: dict[str, str] = _json(default_factory=dict, sa_column_kwargs={"server_default": "{}"})
+
+
 class Installation(SQLModel, table=True):
     """One row, which the store names too. A backup leaves it out."""
 
@@ -136,7 +143,7 @@ class LoopVersion(Listed, table=True):
     roles: dict[str, Any] = _json()
 
 
-class Model(Listed, table=True):
+class Model(Noted, table=True):
     """Production is the pack of release number `release`."""
 
     name: str = Field(unique=True)
@@ -156,7 +163,7 @@ class Gate(Listed, table=True):
     actor: str
 
 
-class Pack(Listed, table=True):
+class Pack(Noted, table=True):
     __table_args__ = (UniqueConstraint("model", "digest"), *_listed_by("model"))
 
     id: str = _id("pack")
@@ -184,6 +191,7 @@ class Report(Listed, table=True):
             "one_report_per_trial", "pack", "gate_version", "release", "kind", where="kind != 'recheck'"
         ),
         *_listed_by("model"),
+        Index(None, "model", "release"),
         UniqueConstraint("id", "pack", "passed"),
         ForeignKeyConstraint(["model", "gate_version"], ["gate.model", "gate.version"]),
         CheckConstraint("kind IN ('gate', 'audit', 'recheck')", "kind"),
@@ -266,6 +274,7 @@ class Webhook(Listed, table=True):
     id: str = _id("webhook")
     url: str
     events: list[str] = _json()
+    format: str = Field(default="standard", sa_column_kwargs={"server_default": "standard"})
     secret: str
     old_secret: str | None = None
     old_secret_until: datetime | None = None

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
 from packgate.schemas.checks import GateConfig
 from packgate.schemas.decoding import Decoding
 from packgate.schemas.files import File
@@ -11,7 +13,12 @@ from packgate.schemas.responses.view import View
 from packgate.schemas.stored import WrittenFrom
 
 
-class ModelSummary(View):
+class Noted(View):
+    description: str = ""
+    labels: dict[str, str] = Field(default_factory=dict)
+
+
+class ModelSummary(Noted):
     name: str
     gate_version: int
     release: int
@@ -25,7 +32,7 @@ class Model(ModelSummary):
     production: str | None
 
 
-class Pack(View):
+class Pack(Noted):
     id: str
     model: str
     digest: str

@@ -13,7 +13,7 @@ from packgate.packs import packs
 from packgate.schemas import responses
 from packgate.schemas.responses.training import TrainingRecord
 from packgate.server.api.access import CurrentRegistry, Post, needs, posting
-from packgate.server.api.downloads import Download, documented
+from packgate.server.api.downloads import StoredFile, documented
 from packgate.server.api.paging import Page, Paging
 from packgate.server.api.threads import run_urgent
 from packgate.server.auth.serving import readable_pack
@@ -89,13 +89,13 @@ def get_newest_report(
 
 
 @router.get("/packs/{id}/training", dependencies=[needs("read")], response_model=TrainingRecord)
-def get_training_record(registry: CurrentRegistry, download: Download, id: str) -> Response:
+def get_training_record(registry: CurrentRegistry, id: str) -> Response:
     """The loss at each step, the steps reached and planned, and where the loss was not finite."""
     with registry.read() as session:
         record = packs.get(session, id).training
     if not record:
         raise NotFound(f"The pack {id} was imported, and not trained here.")
-    return download.of(record, "application/json")
+    return StoredFile(record, "application/json")
 
 
 @router.get("/reports", dependencies=[needs("read")])
@@ -113,21 +113,17 @@ def get_report(registry: CurrentRegistry, id: str) -> responses.Report:
 
 
 @router.get("/packs/{id}/files/{path:path}", **documented())
-def download_pack_file(
-    registry: CurrentRegistry, caller: Reader, download: Download, id: str, path: str
-) -> Response:
+def download_pack_file(registry: CurrentRegistry, caller: Reader, id: str, path: str) -> Response:
     with registry.read() as session:
         pack = readable_pack(session, caller, id)
-    return download.of(packs.file(pack, path)["sha256"])
+    return StoredFile(packs.file(pack, path)["sha256"])
 
 
 @router.get("/packs/{id}/adapter/{path:path}", **documented())
-def download_adapter_file(
-    registry: CurrentRegistry, caller: Reader, download: Download, id: str, path: str
-) -> Response:
+def download_adapter_file(registry: CurrentRegistry, caller: Reader, id: str, path: str) -> Response:
     with registry.read() as session:
         pack = readable_pack(session, caller, id)
-    return download.of(packs.file(pack, path, adapter=True)["sha256"])
+    return StoredFile(packs.file(pack, path, adapter=True)["sha256"])
 
 
 @router.put("/packs/{id}/pin")

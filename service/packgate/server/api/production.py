@@ -1,4 +1,4 @@
-"""`GET /packs/production`, which sits in its users' serving path. Every answer asks the database."""
+"""Production and the candidate, which are read in the serving path. Every answer asks the database."""
 
 import asyncio
 import time
@@ -13,27 +13,28 @@ from packgate.packs import packs
 from packgate.schemas import responses
 from packgate.server.api.threads import run_urgent
 from packgate.storage.registry import Registry
-from packgate.storage.tables import Pack, Release
+from packgate.storage.tables import Model, Pack
 
 POLL_SECONDS = 0.02
 
 router = APIRouter(tags=["packs and releases"])
 
-_ALIAS = packs.select_production(Release.number, Pack.id, Pack.digest, Pack.pinned)
+_SHOWN = (Model.release, Pack.id, Pack.digest, Pack.pinned, Pack.description, Pack.labels)
+_QUERIES = {"production": packs.select_production(*_SHOWN), "candidate": packs.select_candidate(*_SHOWN)}
 
 
 class Alias:
     """What one process remembers of a model's alias, so that its readers and watchers share the work."""
 
-    def __init__(self, registry: Registry, model: str) -> None:
-        self._registry, self._model = registry, model
+    def __init__(self, registry: Registry, model: str, name: str) -> None:
+        self._registry, self._model, self._query = registry, model, _QUERIES[name]
         self._looked_at, self._seen = 0.0, "none"
         self._shown: tuple[Any, bytes] = (None, b"")
 
     async def look(self) -> tuple[Any, str]:
         self._looked_at = time.monotonic()
-        row = await self._registry.first_row(_ALIAS, model=self._model)
-        self._seen = etag = f'"{row.number}-{row.digest}"' if row else '"none"'
+        row = await self._registry.first_row(self._query, model=self._model)
+        self._seen = etag = f'"{row.release}-{row.digest}"' if row else '"none"'
         return row, etag
 
     async def moved_from(self, known: str, deadline: float) -> None:
@@ -52,7 +53,7 @@ class Alias:
     def _render(self, row: Any) -> bytes:
         with self._registry.read() as session:
             pack = packs.get(session, row.id).model_dump()
-        return responses.Production(**pack, release=row.number).model_dump_json().encode()
+        return responses.Production(**pack, release=row.release).model_dump_json().encode()
 
 
 _alias = lru_cache(maxsize=4096)(Alias)
@@ -84,20 +85,35 @@ _DESCRIBED = {
 )
 async def get_production(request: Request) -> Response:
     """With `wait`, it answers when the alias is no longer what If-None-Match, or its own first look, saw."""
+    return await _answer(request, "production", "has no production yet")
+
+
+@router.get(
+    "/packs/candidate",
+    response_model=responses.Production,
+    responses={304: {"description": "The candidate has not changed"}},
+    openapi_extra=_DESCRIBED,
+)
+async def get_candidate(request: Request) -> Response:
+    """The newest pack that waits with a passing report. `release` is the one that it would replace."""
+    return await _answer(request, "candidate", "has no candidate: no pack waits with a passing report")
+
+
+async def _answer(request: Request, name: str, lacking: str) -> Response:
     request.state.caller.require("read", "serve")
     try:
         asked = _Asked.model_validate(dict(request.query_params))
     except ValidationError as error:
         raise Invalid(describe(error.errors())) from error
     model, if_none_match = asked.model, request.headers.get("if-none-match")
-    alias, deadline = _alias(request.app.state.registry, model), time.monotonic() + asked.wait
+    alias, deadline = _alias(request.app.state.registry, model, name), time.monotonic() + asked.wait
     row, etag = await alias.look()
     known = etag if if_none_match is None else if_none_match
     while etag in known and time.monotonic() < deadline:
         await alias.moved_from(known, deadline)
         row, etag = await alias.look()
     if row is None:
-        raise NotFound(f"The model {model!r} has no production yet.")
+        raise NotFound(f"The model {model!r} {lacking}.")
     headers = {"ETag": etag, "Cache-Control": "no-cache"}
     if if_none_match and (etag in if_none_match or if_none_match == "*"):
         return Response(status_code=304, headers=headers)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 import httpx
 from fastapi import APIRouter
@@ -27,6 +27,8 @@ Admin = Annotated[Post, posting("admin")]
 class WebhookRequest(Spec):
     url: HttpUrl
     events: list[EventType] = Field(EVENT_TYPES, min_length=1)
+    format: Literal["standard", "slack"] = "standard"
+    """`slack` sends a readable message, for one of Slack's incoming webhooks."""
 
 
 class RotateRequest(Spec):
@@ -45,7 +47,9 @@ def create_webhook(request: WebhookRequest, post: Admin) -> responses.NewWebhook
         raise Invalid(f"url: {error}") from error
     sent = request.model_dump(mode="json")
     return post.once(
-        sent, responses.NewWebhook, lambda session: webhooks.create(session, url, request.events, post.actor)
+        sent,
+        responses.NewWebhook,
+        lambda session: webhooks.create(session, url, request.events, request.format, post.actor),
     )
 
 
