@@ -22,13 +22,13 @@ from statistics import median
 
 from playwright.sync_api import sync_playwright
 
+from packgate.checks.pairs import Answer
 from packgate.client import Client
 from packgate.client.connection import Connection
 from packgate.core.hashing import canonical
 from packgate.core.settings import Settings
 from packgate.data.tasks import Task
-from packgate.gate import gates, verdicts
-from packgate.gate.cache import Result
+from packgate.gate import gates, pairs
 from packgate.packs import packs
 from packgate.schemas.checks import GateConfig
 from packgate.server.local import local_server
@@ -129,17 +129,18 @@ def large_file() -> None:
 def _report(site: Site, tasks: list[Task]) -> None:
     """One task in 50 is lost, and every output has 400 characters."""
 
-    def result(number: int, passes: bool) -> list[Result]:
-        return [Result(f"answer {number} ".ljust(400, "x"), [], None if passes else "wrong answer", "", True)]
+    def answer(number: int, passes: bool) -> list[Answer]:
+        output = f"answer {number} ".ljust(400, "x")
+        return [Answer(output=output, passed=passes, reason=None if passes else "wrong answer", detail="")]
 
-    pairs = [verdicts.Pair(task, result(n, n % 3 > 0), result(n, n % 50 > 0)) for n, task in enumerate(tasks)]
+    by_split = {"train": [], "holdout": []}
+    for n, task in enumerate(tasks):
+        by_split[task.split].append(pairs.pair(task, answer(n, n % 3 > 0), answer(n, n % 50 > 0)))
     with site.registry.write() as session:
         gate = gates.current(session, "default")
         checks = [
-            verdicts.judge(check, [pair for pair in pairs if pair.task.split == split], first=False)
-            for check, split in zip(
-                GateConfig.model_validate(gate.rules).checks, ("train", "holdout"), strict=True
-            )
+            check.judge(by_split[check.reads[0]], first=False)
+            for check in GateConfig.model_validate(gate.rules).checks
         ]
         file = site.registry.store.put(canonical(rows.FINDINGS | {"checks": checks, "production": "p1"}))
         facts = {

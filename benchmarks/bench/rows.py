@@ -13,10 +13,12 @@ NAMES = (
 FINDINGS = {
     "digest": "",
     "production": None,
-    "runtime": {},
+    "runtime": dict.fromkeys(
+        ["device", "dtype", "stored_dtype", "torch", "transformers", "tokenizers", "peft"], ""
+    ),
     "checks": [],
     "loops": {},
-    "holdout": {},
+    "holdout": dict.fromkeys(["won", "lost", "tasks", "passed", "left_out", "candidates_tried"], 0),
     "notes": [],
     "next": None,
 }

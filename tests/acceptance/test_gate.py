@@ -1,8 +1,13 @@
+import json
+
 import pytest
 import torch
 from sqlmodel import select
 
 from packgate.core.errors import PackgateError
+from packgate.core.hashing import canonical
+from packgate.data.tasks import Task
+from packgate.packs import packs
 from packgate.storage.tables import CachedResult
 from tiny import task, tasks
 
@@ -137,11 +142,65 @@ def test_a_failed_audit_rolls_its_release_back(line, client, knowing):
     assert (newest["kind"], newest["actor"], newest["pack"]) == ("rollback", "audit", first)
 
 
-def test_a_report_that_measured_nothing_is_an_error(line, knowing):
-    line.in_production(knowing(NINETEEN), tasks([40, 41]))
-    job = line.imported(knowing(range(17)))
-    assert (job["status"], job["verdict"]) == ("failed", None)
-    assert "Nothing was measured" in job["error"]
+def test_a_pack_that_passes_nothing_is_told_so_and_never_replaces_production(line, knowing):
+    line.upload(tasks([40, 41], range(42, 50)))
+    line.gate()
+    first = line.imported(knowing(NINETEEN))
+    assert (first["verdict"], first["promoted"]) == ("BASELINE", True)
+    assert [(miss["output"], miss["reference"]) for miss in line.report(first)["misses"]] == [
+        ("it dunno", "it v40"),
+        ("it dunno", "it v41"),
+    ]
+
+    second = line.imported(knowing(range(17)))
+    assert (second["verdict"], line.production()) == ("FAIL", first["pack"])
+    assert {check["verdict"] for check in line.report(second)["checks"]} == {"UNMEASURED"}
+
+
+def test_the_default_gate_rejects_a_pack_that_trades_a_whole_tag_for_other_wins(line, knowing):
+    safety = [task(n, "holdout", tags=["safety"]) for n in range(7, 19)]
+    line.in_production(knowing(NINETEEN), [*tasks(range(7), range(20, 40)), *safety])
+    job = line.imported(knowing([*range(7), *range(20, 40)]))
+
+    report = line.report(job)
+    assert (job["verdict"], job["promoted"]) == ("FAIL", False)
+    assert [check["type"] for check in report["checks"] if check["verdict"] == "FAIL"] == ["regressions"]
+    assert report["holdout"]["tags"] == {"safety": {"won": 0, "lost": 12, "passed": 0, "tasks": 12}}
+    assert report["drift"]["production"]["pack"] == line.production()
+
+
+def trained_on(served, pack, rows):
+    """As if the pack's ancestors had been trained on these tasks."""
+    fingerprints = sorted(one for row in rows for one in Task.from_row(row).fingerprints)
+    with served.registry.write() as session:
+        packs.get(session, pack).trained_on = served.registry.store.put(canonical(fingerprints))
+
+
+def test_a_task_that_the_candidates_line_trained_on_can_be_lost_and_never_won(line, served, knowing):
+    line.in_production(knowing(NINETEEN), tasks(range(5), [*range(5, 19), 20]))
+    candidate = line.imported(knowing([*range(7), 20]), promote=False)["pack"]
+    trained_on(served, candidate, tasks(holdout=[*range(6, 19), 20]))
+    line.upload([task(40)], append=True)
+
+    report = line.report(line.regate(candidate))
+    counts = [report["holdout"][name] for name in ("won", "lost", "tasks", "left_out")]
+    assert (report["verdict"], counts) == ("FAIL", [0, 12, 13, 2])
+
+
+def test_a_recheck_fails_a_pack_that_no_longer_gives_the_answer_on_record(line, served, knowing):
+    line.upload(tasks(range(21)))
+    line.gate()
+    released = line.imported(knowing(NINETEEN))
+    assert line.client.wait(line.start("/packs/production/recheck")["id"])["verdict"] == "SHIP"
+
+    # Under older libraries it passed t20. The cache holds only what today's libraries give.
+    with served.registry.write() as session:
+        row = packs.get_report(session, released["report"])
+        found = json.loads(served.registry.store.path(row.file).read_bytes())
+        found["checks"][0]["results"][20]["candidate"] |= {"output": "it v20", "passed": True, "reason": None}
+        row.file = served.registry.store.put(canonical(found))
+    report = line.report(line.client.wait(line.start("/packs/production/recheck")["id"]))
+    assert (report["verdict"], report["checks"][0]["lost"]) == ("FAIL", ["t20"])
 
 
 def test_a_near_tie_that_fell_the_other_way_in_a_batch_is_not_a_lost_anchor(line, served, knowing):

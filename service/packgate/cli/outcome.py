@@ -54,21 +54,32 @@ def conclude(
     job = job if detach else finished(client, job)
     report = client.report(job.report) if job.report else None
     if as_json:
-        print(
-            json.dumps(job.model_dump(mode="json") | {"findings": report and report.model_dump(mode="json")})
-        )
+        findings = report.model_dump(mode="json") if report else None
+        print(json.dumps(job.model_dump(mode="json") | {"findings": findings}))
     elif report:
         screen.report(report)
-        if said := f"{job.pack} is production." if job.promoted else in_commands(job.note or ""):
-            screen.say(
-                said if job.promoted or job.kind == "audit" else f"{job.pack} was not promoted. {said}"
-            )
-        if report.next and not job.promoted:
-            screen.say(f"{report.next['why']} To do so: packgate next {job.pack}")
-    elif detach or job.dataset:
-        print(job.id if detach else f"It made the dataset {job.dataset}.")
-    if job.status in ("failed", "cancelled"):
-        raise PackgateError(f"The job {job.id} {f'failed: {job.error}' if job.error else 'was cancelled.'}")
+        _say_what_follows(job, report)
+    elif detach:
+        print(job.id)
+    elif job.dataset:
+        print(f"It made the dataset {job.dataset}.")
+    if job.status == "failed":
+        raise PackgateError(f"The job {job.id} failed: {job.error}")
+    if job.status == "cancelled":
+        raise PackgateError(f"The job {job.id} was cancelled.")
     if report:
         export(report, markdown, junit)
     raise typer.Exit(1 if report and not report.passed else 0)
+
+
+def _say_what_follows(job: "Job", report: "Report") -> None:
+    from packgate.cli import screen
+
+    if job.promoted:
+        screen.say(f"{job.pack} is production.")
+        return
+    if job.note:
+        note = in_commands(job.note)
+        screen.say(note if job.kind == "audit" else f"{job.pack} was not promoted. {note}")
+    if report.next:
+        screen.say(f"{report.next['why']} To do so: packgate next {job.pack}")

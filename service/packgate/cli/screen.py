@@ -1,7 +1,6 @@
 """How things look in a terminal. Results go to standard output, and progress to standard error."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,20 +8,22 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from packgate.reports import summaries
+from packgate import checks
+from packgate.reports import summaries, tables
 from packgate.schemas.responses import Report
 
 console = Console(markup=False, highlight=False, emoji=False)
 aside = Console(markup=False, highlight=False, emoji=False, stderr=True)
 say = console.print
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+ROWS_SHOWN = 15
 
 
 def plain(value: Any) -> str:
     """A model's output, or a user's text, cannot move the cursor or set a colour."""
-    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return _CONTROL.sub("\ufffd", text)
+    if value is None:
+        return ""
+    return summaries.printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
 def tell(text: str) -> None:
@@ -50,39 +51,69 @@ def follow(events: Iterable[dict[str, Any]]) -> None:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     columns = [TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()]
-    stage, what = None, None
+    stage, counting = None, None
     with Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal) as bar:
         line = bar.add_task("waiting for a worker", total=None)
         for event in events:
             if event["stage"] != stage:
-                tell(f"  {(stage := event['stage'])}")
+                stage = event["stage"]
+                tell(f"  {stage}")
                 bar.reset(line, description=stage)
             if "message" in event:
                 tell(f"  {event['message']}")
             if "done" in event:
-                if what != (what := (event["what"], event["total"])) or not event["done"]:
-                    bar.reset(line, completed=event["done"])
+                what, done, total = event["what"], event["done"], event["total"]
+                if counting != (what, total) or not done:
+                    counting = (what, total)
+                    bar.reset(line, completed=done)
                 loss = f", loss {event['loss']:.3f}" if "loss" in event else ""
-                bar.update(line, description=what[0] + loss, completed=event["done"], total=what[1])
+                bar.update(line, description=what + loss, completed=done, total=total)
 
 
 def report(found: Report, lost_shown: int = 5) -> None:
-    table = Table("Suite", "Check", "Measured", "Verdict", box=box.SIMPLE_HEAD)
-    for check in found.checks:
-        table.add_row(check["suite"], check["type"], summaries.measured(check), check["verdict"])
-    say(table)
-    if lost := summaries.lost_anchors(found):
-        table = Table("Lost anchor", "Production", "Candidate", "Why it fails", show_lines=True)
-        for column in table.columns:
-            column.overflow = "fold"
-        for suite, one in lost[:lost_shown]:
-            outputs = (one[side]["output"].strip() for side in ("production", "candidate"))
-            table.add_row(
-                *map(plain, (f"{suite} {one['id']}", *outputs, summaries.why_it_fails(one["candidate"])))
-            )
-        say(table)
-        if len(lost) > lost_shown:
-            say(f"{len(lost) - lost_shown} more: packgate report {found.pack} --lost {len(lost)}")
+    if headline := summaries.headline(found):
+        say(headline, style="bold")
+    if by_tag := tables.by_tag(found):
+        _table(by_tag.head(ROWS_SHOWN))
+    rows = [
+        [check["suite"] or "", check["type"], checks.measured(check), check["verdict"]]
+        for check in found.checks
+    ]
+    _table(tables.Table("", ["Suite", "Check", "Measured", "Verdict"], rows))
+    for table in tables.details(found):
+        _table(table.head(ROWS_SHOWN))
+    _lost_tasks(found, lost_shown)
+    if drift := summaries.drift(found):
+        say(drift)
     for note in found.notes:
-        say(note, style="dim")
-    say(f"{found.verdict}. {summaries.sentence(found)}", style="bold green" if found.passed else "bold red")
+        say(plain(note), style="dim")
+    verdict = plain(f"{found.verdict}. {summaries.sentence(found)}")
+    say(verdict, style="bold green" if found.passed else "bold red")
+
+
+def _lost_tasks(found: Report, shown: int) -> None:
+    lost = summaries.lost_tasks(found)
+    rows = [
+        [
+            f"{suite} {result['id']}",
+            summaries.output(result["production"]),
+            summaries.output(result["candidate"]),
+            summaries.why_it_fails(result["candidate"]),
+        ]
+        for suite, result in lost[:shown]
+    ]
+    if rows:
+        _table(tables.Table("", ["Lost task", "Production", "Candidate", "Why it fails"], rows), ruled=True)
+    if len(lost) > shown:
+        say(f"{len(lost) - shown} more: packgate report {found.pack} --lost {len(lost)}")
+
+
+def _table(table: tables.Table, *, ruled: bool = False) -> None:
+    drawn = Table(*table.columns, box=box.HEAVY_HEAD if ruled else box.SIMPLE_HEAD, show_lines=ruled)
+    for column in drawn.columns:
+        column.overflow = "fold"
+    for row in table.rows:
+        drawn.add_row(*map(plain, row))
+    if table.title:
+        say(table.title)
+    say(drawn)

@@ -4,12 +4,19 @@ from collections.abc import Sequence
 
 from sqlmodel import Session, col, select
 
+from packgate.checks import Check
+from packgate.checks.anchors import Anchors
+from packgate.checks.base import SuiteCheck
+from packgate.checks.compare import Compare
+from packgate.checks.floor import Floor
+from packgate.checks.metrics import MetricCheck
+from packgate.checks.regressions import Regressions
 from packgate.core.errors import Conflict, Invalid, NotFound, missing_is_invalid
 from packgate.critics import loops
 from packgate.data import suites
 from packgate.data.suites import Opened
 from packgate.data.tasks import Task
-from packgate.schemas.checks import Anchors, Check, Compare, Floor, GateConfig, loop_of
+from packgate.schemas.checks import GateConfig
 from packgate.schemas.roles import Loop
 from packgate.storage import changes
 from packgate.storage.store import Store
@@ -17,13 +24,15 @@ from packgate.storage.tables import Gate, Model, Suite
 
 
 def get_model(session: Session, name: str) -> Model:
-    if not (model := Model.find(session, name=name)):
+    model = Model.find(session, name=name)
+    if not model:
         raise NotFound(f"There is no model {name!r}.")
     return model
 
 
 def current(session: Session, name: str) -> Gate:
-    if not (gate := Gate.find(session, model=name)):
+    gate = Gate.find(session, model=name)
+    if not gate:
         raise Conflict(
             f'The model {name!r} has no gate. Give it one: PUT /models/{name} {{"suites": [...]}}.'
         )
@@ -38,11 +47,14 @@ def rules(session: Session, name: str) -> GateConfig:
     return GateConfig.model_validate(current(session, name).rules)
 
 
+def _all_current(session: Session) -> Sequence[Gate]:
+    is_current = (col(Model.name) == Gate.model) & (col(Model.gate_version) == Gate.version)
+    return session.exec(select(Gate).join(Model, is_current)).all()
+
+
 def naming(session: Session, *, suite: str | None = None, loop: str | None = None) -> list[Gate]:
     """The current gates that name the suite or the loop."""
-    is_current = (col(Model.name) == Gate.model) & (col(Model.gate_version) == Gate.version)
-    found = session.exec(select(Gate).join(Model, is_current))
-    return [gate for gate in found if suite in gate.suites or loop in gate.loops]
+    return [gate for gate in _all_current(session) if suite in gate.suites or loop in gate.loops]
 
 
 def default_rules(named: Sequence[Suite]) -> GateConfig:
@@ -51,6 +63,7 @@ def default_rules(named: Sequence[Suite]) -> GateConfig:
         checks.append(Anchors(type="anchors", suite=suite.name))
         if suite.holdout:
             checks.append(Compare(type="compare", suite=suite.name, margin=-0.02))
+    checks += [Regressions(type="regressions", suite=suite.name) for suite in named if suite.holdout]
     return GateConfig(accept="WEAK_PASS", checks=checks)
 
 
@@ -73,41 +86,49 @@ def with_recall_floors(given: GateConfig, named: dict[str, Suite]) -> GateConfig
     return given.model_copy(update={"checks": [*given.checks, *added.values()]})
 
 
-def tasks_for(check: Check, suite: Opened) -> list[Task]:
-    if isinstance(check, Floor):
-        return [task for task in suite.split(check.split) if check.tag is None or check.tag in task.tags]
-    return suite.split("train" if isinstance(check, Anchors) else "holdout")
+def tasks_for(check: SuiteCheck, suite: Opened) -> list[Task]:
+    split, tag = check.reads
+    return [task for task in suite.split(split) if tag is None or tag in task.tags]
 
 
-def _why_unmeasurable(check: Compare | Floor, suite: Opened) -> str | None:
-    if not (tasks := tasks_for(check, suite)):
-        split, tag = (check.split, check.tag) if isinstance(check, Floor) else ("holdout", None)
+def _why_unmeasurable(check: SuiteCheck, suite: Opened) -> str | None:
+    tasks = tasks_for(check, suite)
+    if not tasks:
+        split, tag = check.reads
         return f"the suite {suite.name!r} has no {split} task" + (f" with the tag {tag!r}" if tag else "")
+    if not isinstance(check, MetricCheck):
+        return None
     if not check.k and not check.loop and suite.grader != "verdict":
         return f"{check.metric} needs a `loop`, or a suite with the verdict grader"
     labels = {"correct", "incorrect"} if check.loop else {task.label for task in tasks}
-    if check.metric.startswith("recall:") and check.metric.removeprefix("recall:") not in labels:
+    if check.label and check.label not in labels:
         return f"no task has the label of {check.metric}"
     return None
 
 
+def _require_measurable(store: Store, name: str, written: GateConfig, named: dict[str, Suite]) -> None:
+    for number, check in enumerate(written.checks):
+        # Anchors may come later, with the suite's first train tasks.
+        if not isinstance(check, SuiteCheck) or isinstance(check, Anchors):
+            continue
+        if why := _why_unmeasurable(check, suites.opened(store, named[check.suite])):
+            raise Invalid(f"checks.{number} of the gate of {name!r} would have nothing to measure: {why}.")
+
+
 def put(session: Session, store: Store, name: str, wanted: GateConfig | list[str], actor: str) -> Gate:
     """Set a model's gate: the given rules, or the default ones for the given suites."""
-    checks = wanted.checks if isinstance(wanted, GateConfig) else []
+    checks = wanted.suite_checks if isinstance(wanted, GateConfig) else []
     names = [check.suite for check in checks] if isinstance(wanted, GateConfig) else wanted
     with missing_is_invalid():
         named = {suite: suites.get(session, suite) for suite in names}
-        looped = [loops.get(session, loop) for check in checks if (loop := loop_of(check))]
+        looped = [loops.get(session, check.sampling.loop) for check in checks if check.sampling.loop]
     for stored in looped:
         Loop.model_validate(stored.roles).critic_of(name)
-    written = with_recall_floors(
-        wanted if isinstance(wanted, GateConfig) else default_rules(list(named.values())), named
-    )
-    for number, check in enumerate(written.checks):
-        if not isinstance(check, Anchors) and (
-            why := _why_unmeasurable(check, suites.opened(store, named[check.suite]))
-        ):
-            raise Invalid(f"checks.{number} of the gate of {name!r} would have nothing to measure: {why}.")
+    if isinstance(wanted, GateConfig):
+        written = with_recall_floors(wanted, named)
+        _require_measurable(store, name, written, named)
+    else:
+        written = with_recall_floors(default_rules(list(named.values())), named)
 
     model = Model.find(session, name=name) or Model(name=name)
     gate = Gate(
@@ -121,9 +142,8 @@ def put(session: Session, store: Store, name: str, wanted: GateConfig | list[str
     )
     if model.gate_version:
         old = current(session, name)
-        if all(
-            getattr(old, part) == getattr(gate, part) for part in ("rules", "suites", "loops", "is_default")
-        ):
+        meaning = {"rules", "suites", "loops", "is_default"}
+        if old.model_dump(include=meaning) == gate.model_dump(include=meaning):
             return old
     model.gate_version = gate.version
     session.add(model)
@@ -134,7 +154,12 @@ def put(session: Session, store: Store, name: str, wanted: GateConfig | list[str
 
 
 def renew(session: Session, store: Store, stale: list[Gate], actor: str) -> None:
-    """After a change to a suite or loop that they name. A default gate gains or loses its `compare`."""
+    """After a change to what they name. A default gate gains or loses its holdout checks."""
     for gate in stale:
         wanted = list(gate.suites) if gate.is_default else GateConfig.model_validate(gate.rules)
         put(session, store, gate.model, wanted, actor)
+
+
+def renew_defaults(session: Session, store: Store) -> None:
+    """Give each default gate today's default checks. One that has them keeps its version."""
+    renew(session, store, [gate for gate in _all_current(session) if gate.is_default], "upgrade")

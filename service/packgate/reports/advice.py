@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from packgate.gate.verdicts import Finding
+from packgate.checks import Finding
 from packgate.schemas.recipes import Optimising, Recipe, TrainingRecipe
+from packgate.schemas.responses.reports import Holdout, NextPath, NextRequest
 from packgate.storage.tables import Dataset, Job, Pack
 
 Request = dict[str, Any]
 
 
 def notes(
-    pack: Pack, training: dict[str, Any] | None, findings: Sequence[Finding], holdout: dict[str, int]
+    pack: Pack, training: dict[str, Any] | None, findings: Sequence[Finding], holdout: Holdout
 ) -> list[str]:
     found = []
     if all(finding["type"] == "anchors" for finding in findings):
@@ -21,20 +22,12 @@ def notes(
         )
     if pack.source:
         found.append("The pack was imported, and its training data is unknown: it may include the holdout.")
-    if training and training["steps"] < training["planned_steps"]:
-        found.append(
-            "Training stopped at its time limit, after {steps:,} of {planned_steps:,} steps.".format(
-                **training
-            )
-        )
-    if training and training["not_finite_at"]:
-        steps = ", ".join(map(str, training["not_finite_at"]))
-        found.append(
-            f"The loss was not finite at step {steps}. Training went back to a checkpoint, at half the rate."
-        )
+    if training:
+        found += _on_training(training)
     if holdout["left_out"]:
         found.append(
-            f"Holdout tasks left out, as one of the packs was trained on them: {holdout['left_out']}."
+            f"Holdout tasks left out, as one of the packs was trained on them: {holdout['left_out']}. "
+            "One that this pack was trained on counts only where it is lost."
         )
     for finding in findings:
         if finding["type"] == "compare" and finding["verdict"] in ("WEAK_PASS", "FAIL"):
@@ -47,21 +40,37 @@ def notes(
     return found
 
 
-def next_request(pack: Pack, made_by: Job, dataset: Dataset | None, findings: Sequence[Finding]) -> Request:
+def _on_training(record: dict[str, Any]) -> list[str]:
+    found = list(record.get("chosen", []))
+    if record["steps"] < record["planned_steps"]:
+        steps = "{steps:,} of {planned_steps:,} steps".format_map(record)
+        found.append(f"Training stopped at its time limit, after {steps}.")
+    if record["not_finite_at"]:
+        steps = ", ".join(map(str, record["not_finite_at"]))
+        found.append(
+            f"The loss was not finite at step {steps}. Training went back to a checkpoint, at half the rate."
+        )
+    return found
+
+
+def next_request(
+    pack: Pack, made_by: Job, dataset: Dataset | None, findings: Sequence[Finding]
+) -> NextRequest:
     """A request that can be sent as it is."""
     failed = [finding for finding in findings if finding["verdict"] == "FAIL"]
     if made_by.kind == "training" and dataset:
         return _after_training(pack, made_by.request, dataset, failed)
     if made_by.kind == "surgery":
         return _after_surgery(pack, made_by.request, failed)
-    if looped := next((finding for finding in findings if finding.get("loop")), None):
-        body = {"model": pack.model, "base": pack.id, "loop": looped["loop"], "suite": looped["suite"]}
-        return _post("Sample this critic, and train it by ORPO on the result.", "/rollouts", body)
+    for finding in findings:
+        if loop := finding.get("loop"):
+            body = {"model": pack.model, "base": pack.id, "loop": loop, "suite": finding["suite"]}
+            return _post("Sample this critic, and train it by ORPO on the result.", "/rollouts", body)
     why = "Train this pack on production's anchors and on the failures."
     return _post(why, "/surgeries", {"model": pack.model, "base": pack.id})
 
 
-def _after_training(pack: Pack, request: Request, dataset: Dataset, failed: list[Finding]) -> Request:
+def _after_training(pack: Pack, request: Request, dataset: Dataset, failed: list[Finding]) -> NextRequest:
     sampled = dataset.stats.get("rollouts")
     if failed and sampled and sampled["asked"]["labels"] != "mixed":
         why = "Label the same critiques by a mix of both stages, then train on that dataset."
@@ -74,7 +83,7 @@ def _after_training(pack: Pack, request: Request, dataset: Dataset, failed: list
     return _post(why, "/training-jobs", request | {"base": pack.parent, "recipe": recipe})
 
 
-def _after_surgery(pack: Pack, request: Request, failed: list[Finding]) -> Request:
+def _after_surgery(pack: Pack, request: Request, failed: list[Finding]) -> NextRequest:
     recipe = Recipe.model_validate(pack.recipe)
     changed: dict[str, Any]
     if not any(finding["type"] == "anchors" for finding in failed):
@@ -92,7 +101,7 @@ def _after_surgery(pack: Pack, request: Request, failed: list[Finding]) -> Reque
 
 def _adjusted(recipe: Optimising, failed: list[Finding]) -> tuple[str, dict[str, Any]]:
     used = recipe.model_dump(exclude_defaults=True)
-    if any(finding.get("production") and finding["candidate"] < finding["production"] for finding in failed):
+    if any(_changed_too_much(finding) for finding in failed):
         return "Change the model less.", used | {"learning_rate": used["learning_rate"] / 2}
     limits = {"epochs": 1000, "min_steps": 100_000, "max_steps": 10_000_000}
     longer = {
@@ -101,5 +110,11 @@ def _adjusted(recipe: Optimising, failed: list[Finding]) -> tuple[str, dict[str,
     return "Train for more epochs. More train and holdout tasks would help more.", used | longer
 
 
-def _post(why: str, path: str, body: Request) -> Request:
-    return {"why": why, "method": "POST", "path": path, "body": body}
+def _changed_too_much(failed: Finding) -> bool:
+    if failed["type"] == "compare" or failed["type"] == "floor":
+        return failed["candidate"] < (failed["production"] or 0)
+    return True
+
+
+def _post(why: str, path: NextPath, body: Request) -> NextRequest:
+    return NextRequest(why=why, method="POST", path=path, body=body)

@@ -1,14 +1,15 @@
 """Both packs' answers to the same tasks, side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from packgate.checks.base import Sampling
+from packgate.checks.pairs import Answer, Pair
 from packgate.critics.labels import Rollout
 from packgate.data.suites import Opened
 from packgate.data.tasks import Task
-from packgate.gate.cache import Result
-from packgate.gate.verdicts import Pair
+from packgate.gate import pairs
 from packgate.schemas.roles import Loop
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
@@ -17,80 +18,74 @@ from packgate_workers.evaluation.answering import Question
 
 
 @dataclass(frozen=True)
-class Ask:
+class Sheet:
+    """The tasks of one suite that are asked in one way, and then their answers. Both are by task id."""
+
     suite: Opened
-    tasks: list[Task]
-    temperature: float = 0
-    samples: int = 1
+    sampling: Sampling
+    tasks: dict[str, Task] = field(default_factory=dict)
+    pairs: dict[str, Pair] = field(default_factory=dict)
 
 
-def pairs(
-    attempt: Attempt, production: Pack | None, candidate: Pack, asks: Sequence[Ask], *, recheck: bool
-) -> list[list[Pair]]:
+def answer(attempt: Attempt, production: Pack | None, candidate: Pack, sheets: Sequence[Sheet]) -> None:
     """All of a pack's questions go in one call, so that it is loaded once and its batches are full."""
     questions = [
-        Question(ask.suite, task, ask.temperature, sample)
-        for ask in asks
-        for task in ask.tasks
-        for sample in range(ask.samples)
+        Question(sheet.suite, task, sheet.sampling.temperature, sample)
+        for sheet in sheets
+        for task in sheet.tasks.values()
+        for sample in range(sheet.sampling.samples)
     ]
     before = answering.answers(attempt, production, questions) if production else []
-    passed = [at for at, old in enumerate(before) if old.passed]
-    if recheck:
-        again = answering.answer_again(attempt, candidate, [questions[at] for at in passed], save=False)
-        after = list((dict(enumerate(before)) | dict(zip(passed, again, strict=True))).values())
-    else:
-        for at in passed:
-            questions[at] = replace(questions[at], draft=before[at].tokens)
-        after = answering.answers(attempt, candidate, questions)
+    for at, result in enumerate(before):
+        if result.passed:
+            questions[at] = replace(questions[at], draft=result.tokens)
+    after = answering.answers(attempt, candidate, questions)
 
-    old, new = iter(before), iter(after)
-    return [
-        [Pair(task, list(islice(old, ask.samples)), list(islice(new, ask.samples))) for task in ask.tasks]
-        for ask in asks
-    ]
+    old, new = map(pairs.answer, before), map(pairs.answer, after)
+    for sheet in sheets:
+        samples = sheet.sampling.samples
+        for id, task in sheet.tasks.items():
+            sheet.pairs[id] = pairs.pair(task, list(islice(old, samples)), list(islice(new, samples)))
 
 
-def loop_pairs(
-    attempt: Attempt, production: Pack | None, candidate: Pack, loop: Loop, ask: Ask
-) -> list[Pair]:
+def answer_in_loop(
+    attempt: Attempt, production: Pack | None, candidate: Pack, loop: Loop, sheet: Sheet
+) -> None:
     """Each pack as the loop's critic. A task's label is whether the planner got it right."""
+    tasks = list(sheet.tasks.values())
+    critic = loop.critic_of(candidate.model)
 
     def rollouts(pack: Pack) -> list[list[Rollout]]:
-        sampling = critics.Sampling(loop.critic_of(candidate.model), pack, ask.samples, ask.temperature)
-        return critics.roll_out(attempt, loop, ask.suite, ask.tasks, sampling)
+        sampling = critics.Sampling(critic, pack, sheet.sampling.samples, sheet.sampling.temperature)
+        return critics.roll_out(attempt, loop, sheet.suite, tasks, sampling)
 
-    def results(found: list[Rollout]) -> list[Result]:
-        return [
-            Result(one.final, [], one.reason, one.detail, True, one.critique, one.concluded) for one in found
-        ]
-
-    before = rollouts(production) if production else [[] for _ in ask.tasks]
-    return [
-        Pair(task.model_copy(update={"label": new[0].label}), results(old), results(new))
-        for task, old, new in zip(ask.tasks, before, rollouts(candidate), strict=True)
-    ]
+    before = rollouts(production) if production else [[] for _ in tasks]
+    for task, old, new in zip(tasks, before, rollouts(candidate), strict=True):
+        pair = pairs.pair(task, [_fixed_answer(one) for one in old], [_fixed_answer(one) for one in new])
+        sheet.pairs[task.id] = replace(pair, label=new[0].label)
 
 
-def confirmed(
-    attempt: Attempt, production: Pack, candidate: Pack, suite: Opened, found: list[Pair]
-) -> list[Pair]:
-    """A near tie can fall either way with the batch. So a loss counts only as each pack answers alone."""
-    lost = [pair for pair in found if pair.change == "lost"]
+def _fixed_answer(rollout: Rollout) -> Answer:
+    return Answer(
+        output=rollout.final,
+        passed=rollout.reason is None,
+        reason=rollout.reason,
+        detail=rollout.detail,
+        critique=rollout.critique,
+        concluded=rollout.concluded,
+    )
 
-    def alone(pack: Pack, results: list[Result]) -> list[Result]:
-        unsure = [
-            Question(suite, pair.task)
-            for pair, result in zip(lost, results, strict=True)
-            if not result.steady
-        ]
-        again = iter(answering.answer_again(attempt, pack, unsure, batch_size=1))
-        return [result if result.steady else next(again) for result in results]
 
-    after = alone(candidate, [pair.candidate[0] for pair in lost])
-    before = alone(production, [pair.production[0] for pair in lost])
-    settled = {
-        pair.task.id: Pair(pair.task, [old], [new])
-        for pair, old, new in zip(lost, before, after, strict=True)
-    }
-    return [settled.get(pair.task.id, pair) for pair in found]
+def settle(attempt: Attempt, production: Pack, candidate: Pack, sheet: Sheet, found: Sequence[Pair]) -> None:
+    """A near tie can fall either way with the batch. So a pack that had one answers again, alone."""
+
+    def alone(pack: Pack, answers: dict[str, Answer]) -> dict[str, Answer]:
+        unsure = [id for id, answer in answers.items() if answer.get("near_tie")]
+        questions = [Question(sheet.suite, sheet.tasks[id]) for id in unsure]
+        again = answering.answer_again(attempt, pack, questions, batch_size=1)
+        return answers | dict(zip(unsure, map(pairs.answer, again), strict=True))
+
+    after = alone(candidate, {pair.id: pair.candidate[0] for pair in found})
+    before = alone(production, {pair.id: pair.production[0] for pair in found})
+    for pair in found:
+        sheet.pairs[pair.id] = replace(pair, production=[before[pair.id]], candidate=[after[pair.id]])

@@ -1,10 +1,128 @@
-"""Reports."""
+"""Reports. A field with a default, or one that is not required, is absent from some stored reports."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
-from packgate.schemas.checks import Verdict
+from pydantic import BaseModel, GetJsonSchemaHandler, GetPydanticSchema, TypeAdapter
+from pydantic.json_schema import JsonSchemaValue
+from typing_extensions import TypedDict
+
+from packgate.checks import Finding
+from packgate.checks.base import Split, Verdict
+from packgate.checks.drift import Distances
 from packgate.schemas.responses.view import View
 from packgate.schemas.roles import Loop as Roles
+
+NextPath = Literal["/surgeries", "/training-jobs", "/rollouts"]
+
+
+class Tally(TypedDict):
+    won: int
+    """The candidate passes them, and production does not."""
+    lost: int
+    tasks: int
+    passed: int
+    """By the candidate."""
+
+
+class Holdout(Tally):
+    """Over the holdouts of all the suites that were measured, whatever the checks are."""
+
+    tags: NotRequired[dict[str, Tally]]
+    left_out: int
+    """Tasks that do not count, as a pack or its ancestors trained on them."""
+    candidates_tried: int
+    """The packs that have met this holdout. The more, the likelier a lucky one."""
+
+
+class Recall(TypedDict):
+    tasks: int
+    production: float | None
+    candidate: float
+
+
+class Confusion(TypedDict):
+    reference: str
+    answer: str
+    production: int | None
+    """How often production gave this answer."""
+    candidate: int
+
+
+class NotALabel(TypedDict):
+    answer: str
+    count: int
+
+
+class Labels(TypedDict):
+    """For a suite whose references are a small set of labels."""
+
+    suite: str
+    split: Split
+    recall: dict[str, Recall]
+    confusions: list[Confusion]
+    """The candidate's commonest."""
+    no_label: int
+    """How many of the candidate's answers are no label at all."""
+    not_labels: list[NotALabel]
+    """The commonest of those."""
+
+
+class Miss(TypedDict):
+    suite: str
+    id: str
+    output: str
+    reference: str | None
+    reason: str | None
+
+
+class Runtime(TypedDict):
+    """What computed the answers."""
+
+    device: str
+    dtype: str
+    """The pack's own, or float32 on a device that lacks it."""
+    stored_dtype: str
+    torch: str
+    transformers: str
+    tokenizers: str
+    peft: str
+    path: NotRequired[str]
+    """How the engine batched the candidate's tasks: packed, padded, same length or one row."""
+    path_reason: NotRequired[str]
+    """Why they were not packed."""
+
+
+def _schema_of_a_request(_: Any, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+    from packgate.schemas.requests import RolloutRequest, SurgeryRequest, TrainingRequest
+
+    return handler(TypeAdapter(SurgeryRequest | TrainingRequest | RolloutRequest).core_schema)
+
+
+class NextRequest(TypedDict):
+    why: str
+    method: Literal["POST"]
+    path: NextPath
+    # It stays as it was written, with no defaults filled in. Its route validates it.
+    body: Annotated[dict[str, Any], GetPydanticSchema(get_pydantic_json_schema=_schema_of_a_request)]
+
+
+class Findings(BaseModel, use_attribute_docstrings=True, defer_build=True):
+    """The part of a report that lies in the store."""
+
+    holdout: Holdout
+    digest: str
+    production: str | None
+    checks: list[Finding]
+    labels: list[Labels] = []
+    drift: Distances = Distances(production=None, imported=None)
+    misses: list[Miss] = []
+    """Where the pack passes no task at all, two of its outputs."""
+    runtime: Runtime
+    loops: dict[str, Roles]
+    """Each loop as it ran, with its other roles pinned."""
+    notes: list[str]
+    next: NextRequest | None
+    """After WEAK_PASS or FAIL, a request to try."""
 
 
 class ReportSummary(View):
@@ -18,14 +136,5 @@ class ReportSummary(View):
     passed: bool
 
 
-class Report(ReportSummary):
-    digest: str
-    production: str | None
-    runtime: dict[str, str]
-    checks: list[dict[str, Any]]
-    loops: dict[str, Roles]
-    """Each loop as it ran, with its other roles pinned."""
-    holdout: dict[str, int]
-    notes: list[str]
-    next: dict[str, Any] | None
-    """The next thing to try: `{why, method, path, body}`."""
+class Report(Findings, ReportSummary):
+    """What a worker measured on one pack, under one gate version, against one release."""

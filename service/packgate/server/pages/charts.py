@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+
+from packgate.checks.compare import CompareFinding
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,10 @@ def line(points: Sequence[tuple[float, float]], *, at_most: float | None = None)
     return Line(placed, first, last, low, high)
 
 
-def interval(check: dict[str, Any]) -> dict[str, str]:
+def interval(check: CompareFinding) -> dict[str, str]:
     """A `compare` check's figures, and zero, along one axis."""
-    values = {name: check[name] for name in ("low", "delta", "high", "margin")} | {"zero": 0}
+    values = {"low": check["low"], "delta": check["delta"], "high": check["high"]}
+    values |= {"margin": check["margin"], "zero": 0}
     low, high = min(values.values()), max(values.values())
     span = max(high - low, 0.02)
     return {name: f"{50 + 64 * (value - (low + high) / 2) / span:.1f}%" for name, value in values.items()}

@@ -12,8 +12,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
+from packgate import checks
 from packgate.core.errors import Forbidden, in_commands
-from packgate.reports import summaries
+from packgate.reports import summaries, tables
 from packgate.server.api import problems
 from packgate.server.api.access import Post, needs
 from packgate.server.auth import sessions, tokens
@@ -44,7 +45,8 @@ def _ago(moment: datetime) -> str:
 
 def url(*parts: object, **query: object) -> str:
     asked = urlencode({name: value for name, value in query.items() if value not in (None, "")})
-    return "/ui" + "".join(f"/{quote(str(part), safe='')}" for part in parts) + f"?{asked}" * bool(asked)
+    path = "/ui" + "".join(f"/{quote(str(part), safe='')}" for part in parts)
+    return f"{path}?{asked}" if asked else path
 
 
 _templates = jinja2.Environment(
@@ -54,7 +56,13 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {"ago": _ago, "duration": duration, "percent": "{:.1%}".format, "commands": in_commands}
-_templates.globals |= {"url": url, "summaries": summaries, "nonce": secrets.token_hex}
+_templates.globals |= {
+    "url": url,
+    "checks": checks,
+    "summaries": summaries,
+    "tables": tables,
+    "nonce": secrets.token_hex,
+}
 _templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 
 
@@ -116,4 +124,5 @@ class _Route(APIRoute):
 
 
 def router(*, reading: bool = True) -> APIRouter:
-    return APIRouter(route_class=_Route, include_in_schema=False, dependencies=[needs("read")] * reading)
+    guards = [needs("read")] if reading else []
+    return APIRouter(route_class=_Route, include_in_schema=False, dependencies=guards)

@@ -13,6 +13,7 @@ from packgate.schemas import responses
 from packgate.server.api import packs as pack_routes
 from packgate.server.api.access import CurrentRegistry, Post
 from packgate.server.api.paging import Paging
+from packgate.server.api.threads import run_urgent
 from packgate.server.pages import charts, frame, reports
 from packgate.storage.tables import UNFINISHED, Job, Model, Release
 
@@ -65,7 +66,7 @@ def model_page(request: Request, registry: CurrentRegistry, paging: Paging, name
 
 
 @router.post("/ui/models/{name}/rollback")
-def rollback_form(
+async def rollback_form(
     name: Name,
     leave: Annotated[str, Form(max_length=200)],
     to: Annotated[str, Form(max_length=200)],
@@ -75,5 +76,5 @@ def rollback_form(
     asked = pack_routes.RollbackRequest.model_validate(
         {"model": name, "from": leave, "to": to, "reason": reason}
     )
-    pack_routes.roll_back(asked, post)
+    await run_urgent(pack_routes.roll_back, asked, post)
     return frame.see(frame.url("models", name))

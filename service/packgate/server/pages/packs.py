@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 
 from packgate import releases
 from packgate.data import datasets, suites
-from packgate.gate import cache, gates
+from packgate.gate import cache, gates, pairs
 from packgate.packs import packs
 from packgate.schemas import responses
 from packgate.schemas.recipes import Recipe, TrainingRecipe
@@ -33,15 +33,17 @@ def family(newest_first: list[responses.Pack]) -> Iterator[tuple[int, responses.
     children: dict[str | None, list[responses.Pack]] = {}
     length: Counter[str | None] = Counter()
     for pack in newest_first:
-        children.setdefault(parent := pack.parent if pack.parent in ids else None, []).insert(0, pack)
+        parent = pack.parent if pack.parent in ids else None
+        children.setdefault(parent, []).insert(0, pack)
         length[parent] = max(length[parent], length[pack.id] + 1)
     waiting = [(0, root) for root in reversed(children.get(None, []))]
     while waiting:
-        yield (placed := waiting.pop())
-        depth, own = placed[0], sorted(children.get(placed[1].id, []), key=lambda child: length[child.id])
-        waiting += [
-            (depth + (child is not own[-1] or not length[child.id]), child) for child in reversed(own)
-        ]
+        depth, pack = waiting.pop()
+        yield depth, pack
+        own = sorted(children.get(pack.id, []), key=lambda child: length[child.id])
+        for child in reversed(own):
+            goes_on = child is own[-1] and length[child.id] > 0
+            waiting.append((depth if goes_on else depth + 1, child))
 
 
 @router.get("/ui/models/{name}/packs")
@@ -97,11 +99,12 @@ def _side_by_side(registry: Registry, first: str, second: str) -> tuple[list[Cel
         keys = [key for *_, key in asked]
         old, new = ({key: one for key, _, one in cache.cached(session, pack.digest, keys)} for pack in both)
 
-    def side(result: cache.Result) -> dict[str, Any]:
-        return {"passed": result.passed, **vars(result)}
-
     cells = [
-        Cell(suite, task, {"production": side(old[key]), "candidate": side(new[key])})
+        Cell(
+            suite,
+            task,
+            {"id": task.id, "production": pairs.answer(old[key]), "candidate": pairs.answer(new[key])},
+        )
         for suite, task, key in asked
         if key in old and key in new
     ]

@@ -36,16 +36,16 @@ def outline(registry: Registry, id: str) -> Outline:
     scores: dict[str, float] = {}
     anchors: dict[tuple[str, str], bool] = {}
     for check in _whole(registry, id).checks:
-        if check["type"] != "anchors":
-            where = " ".join(filter(None, [check["suite"], check.get("split", "holdout"), check.get("tag")]))
+        if check["type"] == "compare":
+            scores[f"{check['suite']} holdout, {check['metric']}"] = check["candidate"]
+        elif check["type"] == "floor":
+            where = " ".join(filter(None, [check["suite"], check["split"], check["tag"]]))
             scores[f"{where}, {check['metric']}"] = check["candidate"]
-        elif check["results"]:
-            scores[f"{check['suite']} train, passed"] = len(check["kept"] + check["fixed"]) / len(
-                check["results"]
-            )
-            anchors |= {
-                (check["suite"], id): change == "kept" for change in ("kept", "lost") for id in check[change]
-            }
+        elif check["type"] == "anchors" and check["results"]:
+            passed = len(check["kept"]) + len(check["fixed"])
+            scores[f"{check['suite']} train, passed"] = passed / len(check["results"])
+            anchors |= {(check["suite"], id): True for id in check["kept"]}
+            anchors |= {(check["suite"], id): False for id in check["lost"]}
     return Outline(scores, anchors)
 
 
@@ -63,9 +63,9 @@ def _cells(registry: Registry, report: responses.Report) -> list[Cell]:
     known = {name: {task.id: task for task in suite.tasks} for name, suite in named.items()}
     found: dict[tuple[str, str], Cell] = {}
     for check in sorted(report.checks, key=lambda check: check["type"] != "anchors"):
-        for result in check["results"]:
-            suite, id = check["suite"], result["id"]
-            found.setdefault((suite, id), Cell(suite, known[suite][id], result))
+        if suite := check["suite"]:
+            for result in check["results"]:
+                found.setdefault((suite, result["id"]), Cell(suite, known[suite][result["id"]], result))
     return list(found.values())
 
 
@@ -75,17 +75,13 @@ def report_page(request: Request, registry: CurrentRegistry, id: str, asked: Fil
     with registry.read() as session:
         pack, model = packs.get(session, report.pack), gates.get_model(session, report.model)
         standing = releases.standing(session, pack)
-    is_current = (report.kind, report.gate_version, report.release) == (
-        "gate",
-        model.gate_version,
-        model.release,
-    )
+    is_current = (report.gate_version, report.release) == (model.gate_version, model.release)
     return frame.page(
         request,
         "report",
         report=report,
         standing=standing,
-        waiting=is_current and standing == "waiting",
+        waiting=report.kind == "gate" and is_current and standing == "waiting",
         stale=standing == "passed earlier",
         interval=charts.interval,
         grid=tasks.grid(_cells(registry, report), asked),
@@ -112,7 +108,8 @@ def gate_form(id: str, post: Annotated[Post, frame.posting("submit")]) -> Respon
 
 @router.post("/ui/reports/{id}/next")
 def next_form(id: str, post: Annotated[Post, frame.posting("submit")]) -> Response:
-    if not (advice := _whole(post.registry, id).next):
+    advice = _whole(post.registry, id).next
+    if not advice:
         raise Conflict("The report suggests no job.")
     routes: dict[str, Any] = {
         "/surgeries": (job_routes.start_surgery, SurgeryRequest),

@@ -4,30 +4,29 @@ import difflib
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, get_args
 
 from fastapi import Depends, Query
 
+from packgate.checks.pairs import Change, TaskResult, change_of
 from packgate.core.errors import NotFound
 from packgate.data.tasks import Task
-from packgate.reports import summaries
 
 CELLS_PER_PAGE = 2000
 # Matching takes time that grows with the square of this.
 MOST_WORDS_DIFFED = 3000
-Change = Literal["lost", "fixed", "failing", "kept"]
-CHANGES: tuple[Change, ...] = ("lost", "fixed", "failing", "kept")
+CHANGES: tuple[Change, ...] = get_args(Change)
 
 
 @dataclass(frozen=True)
 class Cell:
     suite: str
     task: Task
-    result: dict[str, Any]  # as a report has it
+    result: TaskResult
 
     @property
-    def change(self) -> str:
-        return summaries.change(self.result)
+    def change(self) -> Change:
+        return change_of(self.result)
 
 
 @dataclass
@@ -69,7 +68,8 @@ def grid(cells: list[Cell], asked: _Filter) -> dict[str, Any]:
 
 
 def one(cells: list[Cell], suite: str, id: str) -> dict[str, Any]:
-    if not (cell := next((cell for cell in cells if (cell.suite, cell.task.id) == (suite, id)), None)):
+    cell = next((cell for cell in cells if (cell.suite, cell.task.id) == (suite, id)), None)
+    if not cell:
         raise NotFound(f"No task {id!r} of {suite!r} was measured here.")
     alike = [other for other in cells if other.change == cell.change]
     at = next(index for index, other in enumerate(alike) if other is cell)

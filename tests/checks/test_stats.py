@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import multinomial
 
-from packgate.gate import stats
+from packgate.checks import metrics, stats
 
 
 def compare(won, lost, tasks, margin):
@@ -76,4 +76,4 @@ def test_the_number_of_tasks_needed_would_ship():
 
 def test_pass_at_k_is_the_mean_over_all_subsets():
     subsets = list(itertools.combinations([True, True, False, False, False, False], 3))
-    assert stats.pass_at_k(6, 2, 3) == pytest.approx(sum(map(any, subsets)) / len(subsets))
+    assert metrics.pass_at_k(6, 2, 3) == pytest.approx(sum(map(any, subsets)) / len(subsets))
