@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -33,7 +34,7 @@ for line in sys.stdin:
 
 @pytest.fixture
 def hub(served, tmp_path):
-    token = served.client.call("POST", "/tokens", {"name": "server", "scopes": ["read"]})["token"]
+    token = served.client.call("POST", "/tokens", {"name": "server", "scopes": ["serve"]})["token"]
     return os.environ | {
         "HF_ENDPOINT": f"{served.url}/hub",
         "HF_TOKEN": token,
@@ -69,6 +70,16 @@ def test_transformers_follows_a_promotion_and_a_rollback_and_gets_no_other_pack(
     digest = line.client.get(f"/packs/{rejected}")["digest"]
     refused = line.client.http.head(f"/hub/packgate/{line.name}/resolve/{digest[:40]}/config.json")
     assert (refused.status_code, refused.headers["x-error-code"]) == (404, "RevisionNotFound")
+
+
+def test_the_model_card_quotes_no_task_and_no_answer(line, hub, knowing):
+    line.in_production(knowing(range(19)), tasks(range(22)), {"type": "anchors", "min_rate": 0.8})
+    job = line.imported(knowing(range(17)))
+    assert (job["promoted"], line.report(job)["checks"][0]["lost"]) == (True, ["t17", "t18"])
+    headers = {"Authorization": f"Bearer {hub['HF_TOKEN']}"}
+    card = line.client.http.get(f"/hub/packgate/{line.name}/resolve/main/README.md", headers=headers).text
+    assert "kept 17 of 19" in card
+    assert not re.search(r"\b[tkv]1[78]\b|dunno", card)
 
 
 def test_hf_download_resumes_a_broken_transfer_and_gets_a_model_card(line, served, hub, tmp_path):

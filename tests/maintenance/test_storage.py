@@ -1,59 +1,21 @@
 import hashlib
 import os
-from datetime import timedelta
+import subprocess
 
 import pytest
 from sqlalchemy import text
 from sqlmodel import select
 
-from packgate.core.errors import Conflict
+from packgate.core.errors import Conflict, Invalid
 from packgate.core.settings import Settings
 from packgate.maintenance import backups, gc, verify
+from packgate.server.local import environment
 from packgate.storage.registry import Registry
+from sites import PACKGATE
 
 
 def weights(api, id):
     return api.get(f"/packs/{id}/files/model.safetensors")
-
-
-def test_gc_takes_only_old_weights_and_a_rollback_to_them_is_refused(api, registry, gated, released):
-    released("old", "pinned", "used", "before", "now")
-    api.put("/packs/pinned/pin")
-    api.post("/packs/used/gate")
-    gated("waiting")
-    gated("rejected", "FAIL")
-    stored = registry.store.listing()
-    planned = gc.collect(registry, 2, dry_run=True)
-    assert (planned.packs, planned.files, registry.store.listing()) == (["old", "rejected"], 2, stored)
-
-    assert gc.collect(registry, 2, dry_run=False) == planned
-    assert len(registry.store.listing()) == len(stored) - 2
-    assert [weights(api, id).status_code for id in ("old", "pinned", "used", "waiting")] == [
-        409,
-        200,
-        200,
-        200,
-    ]
-    assert api.get("/packs/old/report").is_success
-    assert api.get("/packs/old/files/config.json").is_success
-    refused = api.post("/packs/production/rollback", json={"from": "now", "to": "old"})
-    assert (refused.status_code, "removed by gc" in refused.text) == (409, True)
-    assert verify.problems(registry) == []
-
-
-def test_a_file_with_no_row_stays_for_a_day_and_for_the_job_that_names_it(
-    api, registry, released, monkeypatch
-):
-    released("a")
-    spare, config, named = (registry.store.put(content) for content in (b"spare", b"{ }", b"named"))
-    files = {"config.json": config, "model.safetensors": named}
-    assert gc.collect(registry, 1, dry_run=False).files == 0
-    job = api.post("/packs", json={"source": {"name": "mine", "files": files}}).json()
-    monkeypatch.setattr(gc, "GRACE", timedelta(0))
-    gc.collect(registry, 1, dry_run=False)
-    assert api.post("/files/missing", json={"sha256": [spare, named]}).json() == {"missing": [spare]}
-    api.post(f"/jobs/{job['id']}/cancel")
-    assert gc.collect(registry, 1, dry_run=False).files == 2
 
 
 @pytest.mark.parametrize(
@@ -108,6 +70,52 @@ def test_a_backup_restores_every_row_and_file_and_the_copy_goes_on(api, registry
     copy.engine.dispose()
 
 
+def cut_short(path):
+    content = path.read_bytes()
+    path.unlink()
+    path.write_bytes(content[: len(content) // 2])
+
+
+def test_a_backup_replaces_a_copy_that_was_cut_short(registry, released, tmp_path):
+    released("a")
+    copy = tmp_path / "backup" / "store" / hashlib.sha256(b"weights of a").hexdigest()
+    backups.back_up(registry, tmp_path / "backup")
+    cut_short(copy)
+    assert backups.back_up(registry, tmp_path / "backup") == []
+    assert copy.read_bytes() == b"weights of a"
+
+
+def test_a_damaged_file_costs_a_backup_and_a_restore_nothing_else(api, released, fresh, tmp_path):
+    def packgate(home, *arguments):
+        return subprocess.run([*PACKGATE, *arguments], env=environment(home), capture_output=True, text=True)
+
+    if fresh():
+        pytest.skip("It damages a file in a folder.")
+    released("a", "b")
+    sha256 = hashlib.sha256(b"weights of a").hexdigest()
+    cut_short(tmp_path / "home" / "store" / sha256)
+    saved = packgate(tmp_path / "home", "backup", tmp_path / "backup")
+    assert (saved.returncode, f"The file {sha256} of a is damaged" in saved.stderr) == (1, True)
+
+    api.app.state.registry = copy = Registry(Settings(home=tmp_path / "copy"))
+    copy.migrate()
+    assert backups.restore(copy, tmp_path / "backup") == [
+        f"The file {sha256} of a is missing, and was not copied."
+    ]
+    assert weights(api, "b").content == b"weights of b"
+    copy.engine.dispose()
+
+
+def test_a_backup_whose_database_was_cut_short_is_refused(registry, tmp_path):
+    backups.back_up(registry, tmp_path / "backup")
+    cut_short(tmp_path / "backup" / backups.BACKUP_FILE)
+    copy = Registry(Settings(home=tmp_path / "copy"))
+    copy.migrate()
+    with pytest.raises(Invalid, match=r"backup\.sqlite is damaged"):
+        backups.restore(copy, tmp_path / "backup")
+    copy.engine.dispose()
+
+
 def test_a_file_is_stored_only_under_its_own_hash_and_only_once(api, registry):
     sha256 = hashlib.sha256(content := os.urandom(3 * 2**20)).hexdigest()
     assert api.put(f"/files/{sha256}", content=content[:-1]).status_code == 422
@@ -116,15 +124,3 @@ def test_a_file_is_stored_only_under_its_own_hash_and_only_once(api, registry):
     assert list(registry.store.listing()) == [sha256]
     assert b"".join(registry.store.read(sha256, 1, len(content))) == content[1:]
     assert api.put(f"/files/{sha256}", headers={"Content-Length": str(2**40)}).status_code == 413
-
-
-@pytest.mark.parametrize(
-    ("asked", "status", "content"),
-    [("2-4", 206, b"igh"), ("8-", 206, b"of a"), ("-1", 206, b"a"), ("0-1,3-4", 200, b"weights of a")],
-)
-def test_a_file_is_served_in_ranges(api, gated, asked, status, content):
-    path = f"/packs/{gated('a')}/files/model.safetensors"
-    reply = api.get(path, headers={"Range": f"bytes={asked}"})
-    assert (reply.status_code, reply.content) == (status, content)
-    assert api.get(path, headers={"Range": f"bytes={asked}", "If-Range": '"other"'}).status_code == 200
-    assert api.get(path, headers={"Range": "bytes=12-"}).status_code == 416

@@ -27,22 +27,39 @@ def test_every_route_but_health_needs_a_token(api):
 SUBMIT = """POST /suites, POST /datasets, POST /packs, POST /surgeries, POST /packs/x/gate,
 POST /training-jobs, POST /rollouts, PUT /loops/x, POST /packs/production/recheck, POST /jobs/x/cancel,
 GET /jobs/x, GET /jobs/x/events, POST /files/missing, PUT /files/x"""
+SERVE = "GET /packs/production, GET /releases, GET /packs/x, GET /packs/x/files/x, GET /packs/x/adapter/x"
 RELEASE = "POST /packs/x/promote, POST /packs/production/rollback, PUT /packs/x/pin, DELETE /packs/x/pin"
 
 
-@pytest.mark.parametrize("scope", ["read", "submit", "release", "admin"])
+@pytest.mark.parametrize("scope", ["serve", "read", "submit", "release", "admin"])
 def test_a_scope_allows_only_its_own_routes(api, scope):
     _, headers = token_with(api, scope)
     every = {f"{method} {path}" for method, path in routes(api)} - {"GET /healthz", "GET /readyz"}
     reads = {route for route in every if re.match("(GET|HEAD) /(?!tokens|webhooks|changes)", route)}
+    hub = {route for route in every if " /hub/" in route}
     own = {
-        "read": {*reads, "POST /sign-in-links", "POST /hub/api/models/x/x/paths-info/x"},
+        "serve": {*hub, *SERVE.split(", ")},
+        "read": {*hub, *reads, "POST /sign-in-links"},
         "submit": re.split(r",\s", SUBMIT),
         "release": RELEASE.split(", "),
         "admin": every,
     }
     allowed = {route for route in every if api.request(*route.split(), headers=headers).status_code != 403}
     assert allowed == set(own[scope])
+
+
+def test_the_scope_serve_reads_only_packs_that_were_released_and_no_page(api, gated, released):
+    released("before", "now")
+    gated("waiting")
+    gated("rejected", "FAIL")
+    made, headers = token_with(api, "serve")
+    for route in ("/packs/{}", "/packs/{}/files/model.safetensors"):
+        replies = [
+            api.get(route.format(id), headers=headers) for id in ("before", "now", "waiting", "rejected")
+        ]
+        assert [reply.status_code for reply in replies] == [200, 200, 403, 403]
+    home = api.post("/sign-in", data={"token": made["token"]}, headers={"Origin": str(api.base_url)})
+    assert (home.url.path, home.status_code) == ("/", 403)
 
 
 def test_a_revoked_token_stops_working_and_no_secret_is_stored(api, registry):

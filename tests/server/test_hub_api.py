@@ -1,0 +1,56 @@
+"""The real huggingface_hub client, with a `serve` token."""
+
+import hashlib
+import re
+
+import pytest
+from huggingface_hub import HfApi, constants
+from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError, RevisionNotFoundError
+
+from loopback import listening, token_for
+
+
+@pytest.fixture
+def hub(api, gated, monkeypatch):
+    with listening(api) as url:
+        monkeypatch.setattr(constants, "ENDPOINT", f"{url}/hub")
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        yield HfApi(f"{url}/hub", token_for(api, "serve"))
+
+
+def test_refs_name_production_and_every_release(api, hub, released):
+    assert hub.list_repo_refs("packgate/default").branches == []
+    released("a", "b")
+    api.post("/packs/production/rollback", json={"from": "b"})
+    a, b = (api.get(f"/packs/{id}").json()["digest"][:40] for id in "ab")
+    refs = hub.list_repo_refs("packgate/default", include_pull_requests=True)
+    assert {one.ref: one.target_commit for one in refs.branches + refs.tags} == {
+        "refs/heads/main": a,
+        "refs/heads/production": a,
+        "refs/tags/v1": a,
+        "refs/tags/v2": b,
+        "refs/tags/v3": a,
+    }
+    assert hub.model_info("packgate/default", revision="v2").sha == b
+
+
+def test_paths_info_gives_the_files_that_exist_and_only_of_a_release(hub, gated, released):
+    released("a")
+    weights, card = hub.get_paths_info("packgate/default", ["model.safetensors", "none", "README.md"])
+    assert (weights.size, weights.lfs.sha256) == (12, hashlib.sha256(b"weights of a").hexdigest())
+    assert card.path == "README.md"
+    with pytest.raises(RevisionNotFoundError):
+        hub.get_paths_info("packgate/default", "config.json", revision=gated("waiting"))
+
+
+def test_a_client_can_ask_who_it_is_and_what_it_may_read(hub):
+    assert hub.whoami()["auth"]["accessToken"] == {"displayName": "host", "role": "read"}
+    hub.auth_check("packgate/default")
+    with pytest.raises(RepositoryNotFoundError):
+        hub.auth_check("packgate/other")
+    with pytest.raises(HfHubHTTPError, match="Invalid user token"):
+        hub.whoami("hf_wrong")
+
+
+def test_a_serve_token_has_the_form_that_llama_cpp_sends(api):
+    assert re.fullmatch("hf_[A-Za-z0-9]{34,253}", token_for(api, "serve"))
