@@ -31,14 +31,14 @@ def test_it_follows_a_restored_registry_that_reaches_the_same_release_number(
     backups.back_up(registry, tmp_path / "backup")
     released("lost")
     with listening(api) as url, Client(url, token) as client, Mirror.opened(client, folder, 3) as mirror:
-        follower, moves = Follower(client, mirror, None, None, print, print), client.watch()
-        follower.catch_up(next(moves))
+        follower = Follower(client, mirror, None, None, print, print)
+        follower.catch_up()
 
         api.app.state.registry = restored = Registry(Settings(home=tmp_path / "restored", **fresh()))
         restored.migrate()
         backups.restore(restored, tmp_path / "backup")
         assert api.post(f"/packs/{fakes.gated(restored, 'new')}/promote").json()["number"] == 1
-        follower.catch_up(next(moves))
+        follower.catch_up()
     restored.engine.dispose()
     assert (folder / "current" / "model.safetensors").read_text() == "weights of new"
 
@@ -66,3 +66,29 @@ def test_a_server_that_dies_is_started_again_and_none_outlives_a_killed_pull(api
             finally:
                 pull.kill()
     eventually(lambda: not any(map(is_alive, started()[1])))
+
+
+def test_a_candidate_is_served_only_while_its_report_holds(api, gated, released, tmp_path):
+    def serving():
+        return log.read_text().split()[1::2]
+
+    released("a")
+    log, token, current = tmp_path / "log", token_for(api, "serve"), tmp_path / "served" / "current"
+    log.touch()
+    server = f"echo $$ $PACKGATE_PACK >> {log}; exec sleep 300"
+    options = ["--watch", "--revision", "candidate", "--restart", server]
+    with listening(api) as url:
+        given = environment(tmp_path, url=url, token=token)
+        with subprocess.Popen([*PACKGATE, "pull", current.parent, *options], env=given) as pull:
+            try:
+                gated("b")
+                eventually(lambda: serving() == ["b"])
+                assert (current / "model.safetensors").read_text() == "weights of b"
+                released("c")
+                eventually(lambda: not is_alive(int(log.read_text().split()[0])))
+                assert not current.is_symlink()
+                gated("b")
+                eventually(lambda: serving() == ["b", "b"])
+            finally:
+                pull.terminate()
+    assert pull.returncode == 0

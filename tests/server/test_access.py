@@ -26,8 +26,9 @@ def test_every_route_but_health_needs_a_token(api):
 
 SUBMIT = """POST /suites, POST /datasets, POST /packs, POST /surgeries, POST /packs/x/gate,
 POST /training-jobs, POST /rollouts, PUT /loops/x, POST /packs/production/recheck, POST /jobs/x/cancel,
-GET /jobs/x, GET /jobs/x/events, POST /files/missing, PUT /files/x"""
-SERVE = "GET /packs/production, GET /releases, GET /packs/x, GET /packs/x/files/x, GET /packs/x/adapter/x"
+GET /jobs/x, GET /jobs/x/events, POST /files/missing, PUT /files/x, PATCH /models/x, PATCH /packs/x"""
+SERVE = """GET /packs/production, GET /packs/candidate, GET /releases, GET /packs/x, GET /packs/x/files/x,
+GET /packs/x/adapter/x"""
 RELEASE = "POST /packs/x/promote, POST /packs/production/rollback, PUT /packs/x/pin, DELETE /packs/x/pin"
 
 
@@ -38,7 +39,7 @@ def test_a_scope_allows_only_its_own_routes(api, scope):
     reads = {route for route in every if re.match("(GET|HEAD) /(?!tokens|webhooks|changes)", route)}
     hub = {route for route in every if " /hub/" in route}
     own = {
-        "serve": {*hub, *SERVE.split(", ")},
+        "serve": {*hub, *re.split(r",\s", SERVE)},
         "read": {*hub, *reads, "POST /sign-in-links"},
         "submit": re.split(r",\s", SUBMIT),
         "release": RELEASE.split(", "),
@@ -48,16 +49,18 @@ def test_a_scope_allows_only_its_own_routes(api, scope):
     assert allowed == set(own[scope])
 
 
-def test_the_scope_serve_reads_only_packs_that_were_released_and_no_page(api, gated, released):
+def test_the_scope_serve_reads_only_releases_and_the_candidate_and_no_page(api, gated, released):
     released("before", "now")
+    gated("outdated")
     gated("waiting")
     gated("rejected", "FAIL")
     made, headers = token_with(api, "serve")
     for route in ("/packs/{}", "/packs/{}/files/model.safetensors"):
         replies = [
-            api.get(route.format(id), headers=headers) for id in ("before", "now", "waiting", "rejected")
+            api.get(route.format(id), headers=headers)
+            for id in ("before", "now", "waiting", "outdated", "rejected")
         ]
-        assert [reply.status_code for reply in replies] == [200, 200, 403, 403]
+        assert [reply.status_code for reply in replies] == [200, 200, 200, 403, 403]
     home = api.post("/sign-in", data={"token": made["token"]}, headers={"Origin": str(api.base_url)})
     assert (home.url.path, home.status_code) == ("/", 403)
 

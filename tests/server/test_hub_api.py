@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from pathlib import Path
 
 import pytest
 from huggingface_hub import HfApi, constants
@@ -40,7 +41,22 @@ def test_paths_info_gives_the_files_that_exist_and_only_of_a_release(hub, gated,
     assert (weights.size, weights.lfs.sha256) == (12, hashlib.sha256(b"weights of a").hexdigest())
     assert card.path == "README.md"
     with pytest.raises(RevisionNotFoundError):
-        hub.get_paths_info("packgate/default", "config.json", revision=gated("waiting"))
+        hub.get_paths_info("packgate/default", "config.json", revision=gated("rejected", "FAIL"))
+
+
+def test_the_candidate_is_a_branch_until_its_report_lapses(api, hub, gated, released, tmp_path):
+    def branches():
+        return [one.name for one in hub.list_repo_refs("packgate/default").branches]
+
+    released("a")
+    gated("waiting")
+    folder = hub.snapshot_download("packgate/default", revision="candidate", cache_dir=tmp_path / "cache")
+    assert Path(folder, "model.safetensors").read_text() == "weights of waiting"
+    assert branches() == ["main", "production", "candidate"]
+    released("b")
+    assert branches() == ["main", "production"]
+    with pytest.raises(RevisionNotFoundError):
+        hub.model_info("packgate/default", revision=Path(folder).name)
 
 
 def test_a_client_can_ask_who_it_is_and_what_it_may_read(hub):

@@ -10,14 +10,14 @@ from celery.signals import setup_logging, worker_shutting_down
 
 from packgate.core.errors import run_command
 from packgate.jobs import broker
-from packgate.storage.registry import Registry
+from packgate.maintenance import upgrades
 from packgate_workers.process.supervisor import Supervisor
 
 
 def main() -> None:
     # Its warning about root is for brokers that carry pickles, and ours carries no data at all.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
-    registry = Registry.opened(for_worker=True)
+    registry = upgrades.opened(for_worker=True)
     supervisor = Supervisor(registry)
     app = broker.connect(registry.settings)
 

@@ -17,7 +17,9 @@ endpoint, loop = common.group("Register OpenAI-compatible servers."), common.gro
 @token.command("create")
 def create_token(
     name: str,
-    scope: Annotated[list[str], typer.Option(help="serve, read, submit, release or admin. Repeat it.")],
+    scope: Annotated[
+        list[str], typer.Option(help="serve, read, submit, curate, release or admin. Repeat it.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Make a token, which is shown once."""

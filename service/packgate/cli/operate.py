@@ -100,9 +100,11 @@ def gc(
 @app.command()
 def backup(folder: Annotated[Path, typer.Argument(file_okay=False)]) -> None:
     """Copy the database and the files to a folder, while it serves."""
-    from packgate.maintenance import backups
+    from packgate.maintenance import backups, upgrades
 
-    _exit_if_lacking(backups.back_up(_registry(), folder), "The database was saved")
+    registry = _registry()
+    upgrades.finish(registry)  # so that no endpoint's key is copied in clear
+    _exit_if_lacking(backups.back_up(registry, folder), "The database was saved")
 
 
 @app.command()

@@ -4,7 +4,7 @@ import json
 import signal
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -84,18 +84,22 @@ def pull(
     restart: Annotated[
         str | None, typer.Option(help="A server to keep up, and restart at each switch.")
     ] = None,
+    revision: Annotated[
+        Literal["production", "candidate"], typer.Option(help="The candidate waits for a promotion.")
+    ] = "production",
     keep: Annotated[int, typer.Option(min=2, help="Keep this many packs.")] = 3,
     model: ModelName = "default",
     as_json: AsJson = False,
 ) -> None:
-    """Keep a verified copy of production in FOLDER/current."""
+    """Keep a verified copy of production, or of the candidate, in FOLDER/current."""
     from packgate.cli import screen
     from packgate.client.mirror import Mirror
     from packgate.client.pull import Follower
     from packgate.schemas.responses import Production
 
     def switched(pack: Production) -> None:
-        said = f"{folder / 'current'} is {pack.id}, release {pack.release}."
+        standing = f"release {pack.release}" if revision == "production" else "the candidate"
+        said = f"{folder / 'current'} is {pack.id}, {standing}."
         print(pack.model_dump_json() if as_json else said, flush=True)
 
     if restart and not watch:
@@ -103,9 +107,9 @@ def pull(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     client = common.client(model)
     with Mirror.opened(client, folder, keep) as mirror:
-        follower = Follower(client, mirror, run, restart, switched, screen.tell)
+        follower = Follower(client, mirror, run, restart, switched, screen.tell, revision)
         if not watch:
-            return follower.catch_up(client.production())
+            return follower.catch_up()
         try:
             with suppress(KeyboardInterrupt):
                 follower.watch()

@@ -21,6 +21,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 NO_ANSWER = (502, 503, 504)
 # A stream that breaks is taken up again for this long, which outlasts a restart.
 PATIENCE_SECONDS = 120
+LONG_POLL_SECONDS = 30
 
 # Left alone, stamina prints each retry to standard output, in the middle of a command's JSON.
 stamina.instrumentation.set_on_retry_hooks([])
@@ -124,6 +125,29 @@ class Connection:
                 raise ApiError(503, "The server ended the job's events before the job did.")
             except (httpx.TransportError, ApiError) as error:
                 patience.wait_or_raise(error)
+
+    def follow(self, revision: str, model: str) -> Iterator[Any]:
+        """Production or the candidate, now and after each change, or None. It sits out any outage."""
+        unknown, none = '"unknown"', '"none"'
+        known = unknown
+        asked: dict[str, Any] = {
+            "params": {"model": model, "wait": LONG_POLL_SECONDS},
+            "timeout": LONG_POLL_SECONDS + 10,
+        }
+        while True:
+            try:
+                reply = self.send("GET", f"/packs/{revision}", headers={"If-None-Match": known}, **asked)
+            except ApiError as error:
+                if error.status != 404 and (error.status < 500 or known == unknown):
+                    raise
+                if error.status == 404 and known != none:
+                    known = none
+                    yield None
+                time.sleep(0.2)
+                continue
+            if reply.status_code == 200:
+                known = reply.headers["etag"]
+                yield reply.json()
 
     def wait(self, job: str) -> Any:
         for _ in self.events(job):

@@ -1,4 +1,4 @@
-"""A verified local copy of production, under `current`, with the last few packs kept for a rollback."""
+"""A verified local copy of one pack, under `current`, with the last few packs kept for a rollback."""
 
 import fcntl
 import os

@@ -18,6 +18,7 @@ import uvicorn
 
 from packgate.client.connection import ADMIN_FILE, LOOPBACK, URL_FILE
 from packgate.core.errors import PackgateError
+from packgate.maintenance import upgrades
 from packgate.server.api import bodies
 from packgate.server.app import app_for
 from packgate.server.auth import sessions, tokens
@@ -39,7 +40,7 @@ def worker_command() -> list[str]:
 
 def serve(host: str, port: int, *, with_worker: bool) -> None:
     command = worker_command() if with_worker else None
-    registry = Registry.opened()
+    registry = upgrades.opened()
     tokens.write_admin_file(registry, only_if_none=True)
     _allow_open_files()
     listener = _listen(host, port)

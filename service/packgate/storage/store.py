@@ -219,12 +219,6 @@ class Store:
     def set_note(self, name: str, text: str) -> None:
         self._save(name, text.encode())
 
-    def owner(self) -> str | None:
-        return self.note(OWNER)
-
-    def set_owner(self, installation: str) -> None:
-        self.set_note(OWNER, installation)
-
     def _load(self, name: str) -> bytes:
         with suppress(FileNotFoundError):
             return (self.root / name).read_bytes()

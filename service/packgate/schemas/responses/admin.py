@@ -26,6 +26,7 @@ class Webhook(View):
     id: str
     url: str
     events: list[str]
+    format: str = "standard"
 
 
 class NewWebhook(Webhook):

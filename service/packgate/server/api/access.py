@@ -123,10 +123,10 @@ class Post:
             return shown
 
 
-def posting(scope: tokens.Scope) -> Any:
+def posting(*any_of: tokens.Scope) -> Any:
     async def post(
         request: Request,
-        caller: Annotated[Caller, needs(scope)],
+        caller: Annotated[Caller, needs(*any_of)],
         idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
     ) -> Post:
         return Post(request.app.state.registry, caller, request.scope["path"], idempotency_key)

@@ -1,4 +1,4 @@
-"""The Hugging Face Hub's download protocol, for packs that are or were production."""
+"""The Hugging Face Hub's download protocol, for releases and the candidate."""
 
 import hashlib
 from contextlib import suppress
@@ -40,7 +40,7 @@ def hub_auth_check(registry: CurrentRegistry, owner: str, model: str) -> None:
 
 @router.get("/api/models/{owner}/{model}/refs")
 def hub_refs(registry: CurrentRegistry, owner: str, model: str) -> hub.Refs:
-    """The branches name production, and each release has a tag."""
+    """The branches are production and the candidate, and each release has a tag."""
     branches = []
     released = select(Release.number, Pack).join(Pack, col(Pack.id) == Release.pack)
     with registry.read() as session:
@@ -108,7 +108,7 @@ def hub_file(
     pack = _pack(registry, owner, model, revision)
     headers = {"X-Repo-Commit": revisions.commit(pack)}
     if path == CARD:
-        card = _card(registry, pack.id)
+        card = _card(registry, pack)
         return Response(card, 200, headers | {"ETag": f'"{_card_file(card)["sha256"]}"'}, BYTES)
     try:
         file = packs.file(pack, path)
@@ -144,7 +144,7 @@ def _ref(kind: str, name: str, pack: Pack) -> hub.Ref:
 
 
 def _files(registry: Registry, pack: Pack) -> list[File]:
-    return [_card_file(_card(registry, pack.id)), *pack.files]
+    return [_card_file(_card(registry, pack)), *pack.files]
 
 
 def _inside(folder: str, files: list[File]) -> list[File]:
@@ -161,12 +161,16 @@ def _card_file(card: bytes) -> File:
     return File(path=CARD, size=len(card), sha256=hashlib.sha256(card).hexdigest())
 
 
-@lru_cache(maxsize=64)
-def _card(registry: Registry, id: str) -> bytes:
-    """From its first release, so that a commit's files never change."""
+def _card(registry: Registry, pack: Pack) -> bytes:
+    """From its first release, so that a released commit's files never change."""
     with registry.read() as session:
-        pack, release = packs.get(session, id), packs.first_release(session, id)
-        assert release
-        report = packs.get_report(session, release.report)
-    card = exports.model_card(responses.Pack.model_validate(pack), packs.whole(registry.store, report))
-    return card.encode()
+        report = packs.admitting_report(session, pack.id)
+    return _card_of(registry, report.id)
+
+
+@lru_cache(maxsize=64)
+def _card_of(registry: Registry, report_id: str) -> bytes:
+    with registry.read() as session:
+        report = packs.get_report(session, report_id)
+        pack = responses.Pack.model_validate(packs.get(session, report.pack))
+    return exports.model_card(pack, packs.whole(registry.store, report)).encode()

@@ -25,8 +25,9 @@ class _Paging:
     cursor: Annotated[int | None, Query(ge=0, lt=2**31)] = None
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
 
-    def of(self, table: type[Listed], view: type[View], **equal: Any) -> Page[View]:
-        query = select(table).filter_by(**{name: value for name, value in equal.items() if value is not None})
+    def of(self, table: type[Listed], view: type[View], *conditions: Any, **equal: Any) -> Page[View]:
+        given = {name: value for name, value in equal.items() if value is not None}
+        query = select(table).filter_by(**given).where(*conditions)
         if self.cursor is not None:
             query = query.where(col(table.seq) < self.cursor)
         with self.registry.read() as session:

@@ -16,4 +16,4 @@ def readable_pack(session: Session, caller: Caller, id: str) -> Pack:
     try:
         return revisions.find(session, pack.model, pack.id)
     except NotFound as error:
-        raise Forbidden(f"The pack {id} was never released, so it needs the scope 'read'.") from error
+        raise Forbidden(f"The pack {id} is no release or candidate, so it needs the scope 'read'.") from error

@@ -14,7 +14,7 @@ from packgate.storage import changes
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Token, now
 
-Scope = Literal["serve", "read", "submit", "release", "admin"]
+Scope = Literal["serve", "read", "submit", "curate", "release", "admin"]
 
 
 LIVE = select(Token.id, Token.name, Token.scopes).where(col(Token.revoked_at).is_(None))
