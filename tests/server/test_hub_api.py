@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from huggingface_hub import HfApi, constants
+from huggingface_hub import HfApi, constants, get_session
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError, RevisionNotFoundError
 
 from loopback import listening, token_for
@@ -13,9 +13,13 @@ from loopback import listening, token_for
 
 @pytest.fixture
 def hub(api, gated, monkeypatch):
+    def refuse_other_hosts(request):
+        assert str(request.url).startswith(f"{url}/hub/")
+
+    hooks = get_session().event_hooks
+    monkeypatch.setitem(hooks, "request", [refuse_other_hosts, *hooks["request"]])
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
     with listening(api) as url:
-        monkeypatch.setattr(constants, "ENDPOINT", f"{url}/hub")
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         yield HfApi(f"{url}/hub", token_for(api, "serve"))
 
 
