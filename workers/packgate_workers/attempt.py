@@ -32,6 +32,7 @@ class Attempt:
         self.scratch.mkdir(parents=True)
         self.kept.mkdir(exist_ok=True)
         self.stop_training_at = time.monotonic() + 3600 * registry.settings.job_hours
+        self.runners: dict[str, str] = {}  # by a pack's digest, the runner that answers for it
         self._reported = 0.0
         self._loaded: dict[str, Model] = {}
 

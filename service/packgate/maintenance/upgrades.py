@@ -1,6 +1,7 @@
 """What a migration cannot do, as it needs the store."""
 
 from packgate.critics import keys
+from packgate.gate import gates
 from packgate.storage.registry import Registry
 
 
@@ -13,3 +14,5 @@ def opened(*, for_worker: bool = False) -> Registry:
 
 def finish(registry: Registry) -> None:
     keys.encrypt_stored(registry)
+    with registry.write() as session:
+        gates.renew_defaults(session, registry.store)
