@@ -142,8 +142,10 @@ def put(session: Session, store: Store, name: str, wanted: GateConfig | list[str
     )
     if model.gate_version:
         old = current(session, name)
-        meaning = {"rules", "suites", "loops", "is_default"}
-        if old.model_dump(include=meaning) == gate.model_dump(include=meaning):
+        meaning = {"suites", "loops", "is_default"}
+        # Stored rules lack the fields that came later, so they are compared with those filled in.
+        has_same_rules = GateConfig.model_validate(old.rules) == written
+        if has_same_rules and old.model_dump(include=meaning) == gate.model_dump(include=meaning):
             return old
     model.gate_version = gate.version
     session.add(model)

@@ -7,7 +7,14 @@ from pydantic import Field, model_validator
 from packgate.checks import Check
 from packgate.checks.base import SuiteCheck
 from packgate.checks.base import Verdict as Verdict
-from packgate.core.spec import Spec
+from packgate.core.spec import Name, Spec
+
+
+class VariantRule(Spec):
+    runner: Name | None = None
+    """The runner that answers for the variant, and for production's variant of that name."""
+    required: bool = False
+    """A pack is promoted only together with a passing variant of this name."""
 
 
 class GateConfig(Spec):
@@ -18,6 +25,10 @@ class GateConfig(Spec):
     approve: bool = False
     """Leave every passing pack for a person to promote."""
     checks: list[Check] = Field(max_length=400)
+    runner: Name | None = None
+    """A runner that the workers' operator has configured. Both packs answer through it."""
+    variants: dict[Name, VariantRule] = Field({}, max_length=20)
+    """By a variant's name, such as `q4`."""
 
     @model_validator(mode="after")
     def _guards_promotion(self) -> Self:

@@ -60,6 +60,10 @@ def report(attempt: Attempt, trial: Trial) -> Report:
             return known
         named = suites.open_versions(session, attempt.store, trial.gate.suites)
 
+    if trial.rules.runner:
+        for pack in filter(None, (trial.production, trial.candidate)):
+            attempt.runners.setdefault(pack.digest, trial.rules.runner)
+
     holdouts: list[str] = []
     if trial.kind == "recheck":
         found = _rechecked(attempt, trial, named)

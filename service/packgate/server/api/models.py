@@ -12,6 +12,7 @@ from packgate.packs import packs
 from packgate.schemas import responses
 from packgate.schemas.checks import GateConfig
 from packgate.server.api.access import CurrentRegistry, needs
+from packgate.server.api.notes import LabelFilter, with_labels
 from packgate.server.api.paging import Page, Paging
 from packgate.server.auth.tokens import Caller
 from packgate.storage.tables import Model
@@ -41,8 +42,8 @@ def put_model(
 
 
 @router.get("/models", dependencies=[needs("read")])
-def list_models(paging: Paging) -> Page[responses.ModelSummary]:
-    return paging.of(Model, responses.ModelSummary)
+def list_models(paging: Paging, label: LabelFilter = None) -> Page[responses.ModelSummary]:
+    return paging.of(Model, responses.ModelSummary, *with_labels(Model, label))
 
 
 @router.get("/models/{name}", dependencies=[needs("read")])
