@@ -1,24 +1,45 @@
 """Attention over tokens that lie in one flat row, with no padding.
 
-Every other layer of a transformer treats tokens one by one. So a single attention function,
-registered with transformers, lets any of its decoder models run packed sequences, share their
-common prefixes, and decode from a cache that is never copied.
+In most decoders every other layer treats tokens one by one. So a single attention function,
+registered with transformers, lets them run packed sequences, share their common prefixes, and
+decode from a cache that is never copied. `probe` finds out whether a model is one of them.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AttentionInterface
+from transformers import AttentionInterface, AttentionMaskInterface
+
+from packgate_workers.engine import EngineError
 
 NAME = "packgate"
 # Of a block's longest sequence. Padding costs a CPU more than another call does, and a GPU less.
 LEAST_FILLED = {"cpu": 0.9, "gpu": 0.7}
 
+# What else a model hands to its attention, and changes nothing. The window is in the mask too.
+HARMLESS_OPTIONS = {"dropout", "is_causal", "position_ids", "sliding_window", "return_dict", "logits_to_keep"}
+
 Branch = tuple[list[int], int]  # where a sequence's tokens lie, and how many of them an earlier one has
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class _Rule:
+    """Takes the place of a mask: the model's own function of (row, head, query, key) positions."""
+
+    sees: Callable[[int, int, Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class _Options:
+    rule: _Rule
+    scaling: float | None
+    softcap: float | None
 
 
 class Cache:
@@ -51,19 +72,19 @@ class _Block:
 
     def __init__(self, positions_BQ: Tensor) -> None:
         self._positions_BQ = positions_BQ
-        self._masks: dict[int | None, Tensor] = {}
+        self._masks: dict[_Rule, Tensor] = {}
 
-    def attend(self, q_BHQD: Tensor, k_BHKD: Tensor, v_BHKD: Tensor, options: Any) -> Tensor:
-        if (window := options.get("sliding_window")) not in self._masks:
-            keys = k_BHKD.shape[2]
-            distance = self._positions_BQ[:, None, :, None] - torch.arange(keys, device=q_BHQD.device)
-            hidden = (distance < 0) | (distance >= (window or keys))
-            self._masks[window] = q_BHQD.new_zeros(hidden.shape).masked_fill(hidden, -torch.inf)
-        mask, cap = self._masks[window], options.get("softcap")
+    def attend(self, q_BHQD: Tensor, k_BHKD: Tensor, v_BHKD: Tensor, options: _Options) -> Tensor:
+        if options.rule not in self._masks:
+            keys_K = torch.arange(k_BHKD.shape[2], device=q_BHQD.device)
+            seen = options.rule.sees(0, 0, self._positions_BQ[:, None, :, None], keys_K)
+            self._masks[options.rule] = q_BHQD.new_full(seen.shape, -torch.inf).masked_fill(seen, 0)
+        mask, cap = self._masks[options.rule], options.softcap
+        repeats = q_BHQD.shape[1] // k_BHKD.shape[1]
         # Only the CPU's fused kernel takes both a mask and keys that several heads share.
-        if (repeats := q_BHQD.shape[1] // k_BHKD.shape[1]) > 1 and (cap or not q_BHQD.is_cpu):
+        if repeats > 1 and (cap or not q_BHQD.is_cpu):
             k_BHKD, v_BHKD = k_BHKD.repeat_interleave(repeats, 1), v_BHKD.repeat_interleave(repeats, 1)
-        scale = options.get("scaling") or q_BHQD.shape[-1] ** -0.5
+        scale = options.scaling or q_BHQD.shape[-1] ** -0.5
         if cap:
             scores: Tensor = (q_BHQD @ k_BHKD.mT * (scale / cap)).tanh() * cap + mask
             return scores.softmax(-1, torch.float32).to(v_BHKD.dtype) @ v_BHKD
@@ -92,6 +113,7 @@ class Packed:
     """Sequences laid out as a prefix tree: what several of them begin with is computed once."""
 
     def __init__(self, sequences: Sequence[Sequence[int]], device: str) -> None:
+        self.sequences = sequences
         tokens: list[int] = []
         positions: list[int] = []
         self.paths: list[list[int]] = [[] for _ in sequences]  # where each sequence's tokens lie
@@ -108,10 +130,11 @@ class Packed:
             if shared < len(sequence):
                 branches.append((path, shared))
 
-        self.tokens = torch.tensor(tokens, device=device)
+        self.tokens_BT = torch.tensor([tokens], device=device)
         self.positions = torch.tensor(positions, device=device)
         self._sink: tuple[Cache, Tensor, Tensor] | None = None
-        groups = list(_of_like_length(branches, LEAST_FILLED["cpu" if device == "cpu" else "gpu"]))
+        least_filled = LEAST_FILLED["cpu" if device == "cpu" else "gpu"]
+        groups = list(of_like_length(branches, lambda branch: len(branch[0]) - branch[1], least_filled))
         self._queries = _Padding([[path[shared:] for path, shared in group] for group in groups], device)
         self._keys = _Padding([[path for path, _ in group] for group in groups], device)
         self._blocks = [_Block(self.positions[queries]) for queries in self._queries.places]
@@ -126,9 +149,9 @@ class Packed:
         """Have the forward pass store each sequence's keys and values in its slot."""
         slot = [slot for slot, path in zip(slots, self.paths, strict=True) for _ in path]
         source = [index for path in self.paths for index in path]
-        self._sink = (cache, self.tokens.new_tensor(slot), self.tokens.new_tensor(source))
+        self._sink = (cache, self.positions.new_tensor(slot), self.positions.new_tensor(source))
 
-    def attend(self, layer: torch.nn.Module, q: Tensor, k: Tensor, v: Tensor, options: Any) -> Tensor:
+    def attend(self, layer: torch.nn.Module, q: Tensor, k: Tensor, v: Tensor, options: _Options) -> Tensor:
         if self._sink:
             cache, slot, source = self._sink
             cache.write(layer, slot, self.positions[source], k[source], v[source])
@@ -141,13 +164,13 @@ class Step:
     """One new token for each of the first slots of a cache."""
 
     def __init__(self, cache: Cache, tokens: list[int], positions: list[int], device: str) -> None:
-        self.tokens = torch.tensor(tokens, device=device)
+        self.tokens_BT = torch.tensor([tokens], device=device)
         self.positions = torch.tensor(positions, device=device)
         self._cache, self._length = cache, max(positions) + 1
         self._slots = torch.arange(len(tokens), device=device)
         self._block = _Block(self.positions[:, None])
 
-    def attend(self, layer: torch.nn.Module, q: Tensor, k: Tensor, v: Tensor, options: Any) -> Tensor:
+    def attend(self, layer: torch.nn.Module, q: Tensor, k: Tensor, v: Tensor, options: _Options) -> Tensor:
         stored = self._cache.write(layer, self._slots, self.positions, k, v)
         k_BHKD, v_BHKD = (both[: len(q), :, : self._length] for both in stored)
         # Heads that share a key are laid side by side as queries, so the cache is read once.
@@ -160,14 +183,21 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
-def _of_like_length(branches: list[Branch], share: float) -> Iterator[list[Branch]]:
-    group: list[Branch] = []
-    for path, shared in sorted(branches, key=lambda branch: branch[1] - len(branch[0])):
-        if group and len(path) - shared < share * (len(group[0][0]) - group[0][1]):
+def of_like_length(items: Sequence[T], length: Callable[[T], int], share: float) -> Iterator[list[T]]:
+    """Groups in which each has at least this share of the longest one's length."""
+    group: list[T] = []
+    for item in sorted(items, key=length, reverse=True):
+        if group and length(item) < share * length(group[0]):
             yield group
             group = []
-        group.append((path, shared))
+        group.append(item)
     yield group
+
+
+def _rule(*, mask_function: Any, use_vmap: bool = False, **_: Any) -> _Rule:
+    if use_vmap:
+        raise EngineError("its mask depends on more than positions")
+    return _Rule(mask_function)
 
 
 def _attention(
@@ -175,12 +205,21 @@ def _attention(
     q: Tensor,
     k: Tensor,
     v: Tensor,
-    _mask: None,
+    attention_mask: object,
+    *,
     layout: Packed | Step,
-    **options: Any,
+    scaling: float | None = None,
+    softcap: float | None = None,
+    **others: Any,
 ) -> tuple[Tensor, None]:
+    for name in sorted(others.keys() - HARMLESS_OPTIONS):
+        if others[name] is not None and others[name] is not False:
+            raise EngineError(f"its attention takes the option {name}")
+    if not isinstance(attention_mask, _Rule):
+        raise EngineError("it makes its own attention mask")
     q_THD, k_THD, v_THD = (states.squeeze(0).transpose(0, 1) for states in (q, k, v))
-    return layout.attend(layer, q_THD, k_THD, v_THD, options)[None], None
+    return layout.attend(layer, q_THD, k_THD, v_THD, _Options(attention_mask, scaling, softcap))[None], None
 
 
 AttentionInterface.register(NAME, _attention)
+AttentionMaskInterface.register(NAME, _rule)

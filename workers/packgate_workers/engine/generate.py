@@ -1,10 +1,15 @@
-"""Generation with continuous batching: a finished row's slot goes to the next prompt."""
+"""Generation. On the packed path a finished row's slot goes to the next prompt.
+
+On the other paths the model's own `generate` runs each batch. Tokens are chosen here on all of them.
+"""
 
 import math
 import random
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, groupby
 from typing import Literal
 
 import torch
@@ -14,6 +19,9 @@ from packgate_workers.engine import EngineError
 from packgate_workers.engine.attention import Cache, Packed, Step
 from packgate_workers.engine.model import Model
 from packgate_workers.engine.tokens import Prompt
+
+# A batch of the model's own reads all its prompts at once, and may have this many passes' tokens.
+PASSES_IN_A_PREFILL = 8
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,8 @@ class Request:
     seed: int = 0
     # A guess at the output. One pass checks it, and decoding goes on from where it is wrong.
     draft: Sequence[int] = ()
+    # Whether a stop string in these tokens ends the output. One inside a thought does not.
+    stop_counts: Callable[[list[int]], bool] = lambda _: True
 
 
 @dataclass
@@ -51,8 +61,8 @@ class _Row:
                 f"A prompt has {len(self.prompt)} tokens and the model's context is {model.context}. "
                 f"It ends with {request.prompt.text[-80:]!r}."
             )
-        vocabulary = model.config.vocab_size
-        usable = decoder.temperature == 0 and all(token < vocabulary for token in request.draft)
+        self.longest = len(self.prompt) + self.limit
+        usable = decoder.temperature == 0 and all(token < model.vocabulary for token in request.draft)
         self.draft = list(request.draft[: self.limit - 1]) if usable else []
         self.random = random.Random(request.seed)
         self._tokenizer = model.tokenizer
@@ -67,7 +77,8 @@ class _Row:
         if not (ended or len(out.tokens) >= self.limit or any(stop in tail for stop in stops)):
             return
         text = self._tokenizer.text(self.request.prompt, out.tokens[:-1] if ended else out.tokens)
-        if cuts := [text.index(stop) for stop in stops if stop in text]:
+        cuts = [text.index(stop) for stop in stops if stop in text]
+        if cuts and self.request.stop_counts(out.tokens):
             out.text, out.finish = text[: min(cuts)], "stop"
         elif ended or len(out.tokens) >= self.limit:
             out.text, out.finish = text, "end" if ended else "length"
@@ -81,25 +92,50 @@ def generate(
     left = dict(enumerate(requests))
     while left:
         rows = [_Row(index, request, model, decoder) for index, request in left.items()]
+        rows.sort(key=lambda row: (-len(row.prompt), row.prompt))
+        packed = [row for row in rows if model.runner.packs(row.longest)]
+        others = [row for row in rows if not model.runner.packs(row.longest)]
         try:
-            for out in _by_length(model, rows, decoder, batch_size):
+            for out in chain(
+                _continuously(model, packed, decoder, batch_size),
+                _batch_by_batch(model, others, decoder, batch_size),
+            ):
                 del left[out.index]
                 yield out
         except (RuntimeError, MemoryError) as error:
             model.shrink(error)
 
 
-def _by_length(
+def _batch_by_batch(
+    model: Model, rows: list[_Row], decoder: Decoder, batch_size: int | None
+) -> Iterator[Completion]:
+    def advance(batch: list[_Row], logits_BV: Tensor) -> list[int] | None:
+        going = [place for place, row in enumerate(batch) if not row.out.finish]
+        _push_next(logits_BV[going], [batch[place] for place in going], decoder)
+        return None if all(row.out.finish for row in batch) else [row.out.tokens[-1] for row in batch]
+
+    # A finished row runs on with its batch. Under one limit, it stays inside the context.
+    for limit, same_limit in groupby(rows, lambda row: row.limit):
+        for waiting in model.runner.compatible(list(same_limit), lambda row: len(row.prompt), limit):
+            while waiting:
+                prompts_that_fit = PASSES_IN_A_PREFILL * model.tokens_in_a_pass() // len(waiting[0].prompt)
+                size = max(1, min(_slots(model, waiting[0].longest, batch_size), prompts_that_fit))
+                batch, waiting = waiting[:size], waiting[size:]
+                model.runner.decode([row.prompt for row in batch], limit, partial(advance, batch))
+                yield from (row.out for row in batch)
+
+
+def _continuously(
     model: Model, rows: list[_Row], decoder: Decoder, batch_size: int | None
 ) -> Iterator[Completion]:
     tiers: dict[int, list[_Row]] = {}
-    for row in sorted(rows, key=lambda row: (-len(row.prompt), row.prompt)):
+    for row in rows:
         # Slots are as long as the longest row, so very long rows get a cache of their own.
-        tiers.setdefault(((len(row.prompt) + row.limit) // 1024).bit_length(), []).append(row)
+        tiers.setdefault((row.longest // 1024).bit_length(), []).append(row)
     for tier in tiers.values():
-        length = max(len(row.prompt) + row.limit for row in tier)
-        slots = math.ceil((batch_size or _slots_that_fit(model, length)) * model.memory_share)
-        yield from _run(model, deque(tier), Cache(min(len(tier), slots), length), decoder)
+        length = max(row.longest for row in tier)
+        slots = min(len(tier), _slots(model, length, batch_size))
+        yield from _run(model, deque(tier), Cache(slots, length), decoder)
 
 
 def _run(model: Model, waiting: deque[_Row], cache: Cache, decoder: Decoder) -> Iterator[Completion]:
@@ -115,10 +151,7 @@ def _run(model: Model, waiting: deque[_Row], cache: Cache, decoder: Decoder) -> 
         else:
             last = [row.out.tokens[-1] for row in active]
             positions = [len(row.prompt) + len(row.out.tokens) - 1 for row in active]
-            logits = model.logits(Step(cache, last, positions, model.runtime.device))
-            chosen = _choose(logits, [(row, row.out.tokens) for row in active], decoder)
-            for row, (token, margin) in zip(active, chosen, strict=True):
-                row.push(token, margin)
+            _push_next(model.runner.step(Step(cache, last, positions, model.runtime.device)), active, decoder)
         for slot in reversed(range(len(active))):
             if active[slot].out.finish:
                 yield active[slot].out
@@ -132,13 +165,20 @@ def _prefill(model: Model, rows: list[_Row], cache: Cache, first_slot: int, deco
     layout = Packed([row.prompt + row.draft for row in rows], model.runtime.device)
     layout.fill(cache, range(first_slot, first_slot + len(rows)))
     places = [path[len(row.prompt) - 1 :] for row, path in zip(rows, layout.paths, strict=True)]
-    logits = model.logits(layout, [place for own in places for place in own])
+    states_ND, head = model.runner.states_at(layout, [place for own in places for place in own])
+    logits = head(states_ND)
     for row, own in zip(rows, logits.split([len(own) for own in places]), strict=True):
         chosen = _choose(own, [(row, row.draft[:count]) for count in range(len(own))], decoder)
         for (token, margin), guess in zip(chosen, [*row.draft, None], strict=True):
             row.push(token, margin)
             if row.out.finish or token != guess:
                 break
+
+
+def _push_next(logits_NV: Tensor, rows: list[_Row], decoder: Decoder) -> None:
+    chosen = _choose(logits_NV, [(row, row.out.tokens) for row in rows], decoder)
+    for row, (token, margin) in zip(rows, chosen, strict=True):
+        row.push(token, margin)
 
 
 def _choose(
@@ -175,10 +215,9 @@ def penalise(logits_NV: Tensor, contexts: list[list[int]], decoder: Decoder) -> 
     return logits_NV.scatter(1, seen, torch.where(scores < 0, scores * penalty, scores / penalty))
 
 
-def _slots_that_fit(model: Model, length: int) -> int:
-    config = model.config
-    heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
-    width = heads * (getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads)
-    per_slot = 2 * config.num_hidden_layers * width * length * model.runtime.torch_dtype.itemsize
-    most = 64 if model.runtime.device == "cpu" else 512
-    return max(1, min(most, int(model.runtime.free_bytes() // (3 * per_slot))))
+def _slots(model: Model, length: int, batch_size: int | None) -> int:
+    """How many rows of this length are generated at once."""
+    if batch_size is None:
+        most = 64 if model.runtime.device == "cpu" else 512
+        batch_size = max(1, min(most, model.runtime.free_bytes() // (3 * length * model.cached_bytes)))
+    return math.ceil(batch_size * model.memory_share)

@@ -27,6 +27,12 @@ def install(network: torch.nn.Module) -> None:
             module.__class__ = _with_forward(kind, _normed)
 
 
+def remove(network: torch.nn.Module) -> None:
+    for module in network.modules():
+        if type(module).forward in (_adapted, _gated, _normed):
+            module.__class__ = type(module).__bases__[0]
+
+
 def log_probabilities(logits_NV: Tensor, tokens_NK: Tensor) -> Tensor:
     log_p: Tensor = _LogProbabilities.apply(logits_NV, tokens_NK)
     return log_p
@@ -46,7 +52,9 @@ def _adapted(layer: Any, x: Tensor) -> Any:
 
 def _gated(mlp: Any, x: Tensor) -> Any:
     gate, up = mlp.gate_proj(x), mlp.up_proj(x)
-    return mlp.down_proj(_Gate.apply(mlp.act_fn, gate, up) if gate.requires_grad else mlp.act_fn(gate) * up)
+    if not gate.requires_grad:
+        return mlp.down_proj(mlp.act_fn(gate) * up)
+    return mlp.down_proj(_Gate.apply(mlp.act_fn, gate, up))
 
 
 def _normed(norm: Any, x: Tensor) -> Any:
@@ -59,8 +67,9 @@ class _Lora(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, base: torch.nn.Linear, down_RI: Tensor, up_OR: Tensor) -> Tensor:
         out: Tensor = base(x).detach()  # a view could not be changed in place, as some models do
-        low_TR = linear(x_TI := x.flatten(0, -2), down_RI)
-        out.view(len(x_TI), -1).addmm_(low_TR, up_OR.T)
+        x_TI = x.flatten(0, -2)
+        low_TR = linear(x_TI, down_RI)
+        out.view(len(x_TI), len(up_OR)).addmm_(low_TR, up_OR.T)
         ctx.save_for_backward(x_TI, low_TR, base.weight, down_RI, up_OR)
         return out
 
@@ -70,7 +79,7 @@ class _Lora(torch.autograd.Function):
         gradient_TO = gradient.flatten(0, -2)
         gradient_TR, to_x = gradient_TO @ up_OR, None
         if ctx.needs_input_grad[0]:
-            to_x = (gradient_TO @ weight_OI).addmm_(gradient_TR, down_RI).view(*gradient.shape[:-1], -1)
+            to_x = (gradient_TO @ weight_OI).addmm_(gradient_TR, down_RI).unflatten(0, gradient.shape[:-1])
         return to_x, None, gradient_TR.T @ x_TI, (low_TR.T @ gradient_TO).T
 
 
@@ -81,8 +90,11 @@ class _Gate(torch.autograd.Function):
     def forward(ctx: Any, activation: Callable[[Tensor], Tensor], gate: Tensor, up: Tensor) -> Tensor:
         # The hooks hide this small graph from gradient checkpointing, which would recompute the block for it.
         with torch.enable_grad(), saved_tensors_hooks(Tensor.detach, Tensor.detach):
-            opened = activation(gate := gate.detach().requires_grad_())
-        ctx.save_for_backward(*torch.autograd.grad(opened, gate, up), opened := opened.detach())
+            gate = gate.detach().requires_grad_()
+            opened = activation(gate)
+        (to_gate,) = torch.autograd.grad(opened, gate, up)
+        opened = opened.detach()
+        ctx.save_for_backward(to_gate, opened)
         return opened * up
 
     @staticmethod
@@ -111,12 +123,12 @@ class _LogProbabilities(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, logits_NV: Tensor, tokens_NK: Tensor) -> Tensor:
-        ctx.save_for_backward(log_p_NV := logits_NV.log_softmax(-1), tokens_NK)
+        log_p_NV = logits_NV.log_softmax(-1)
+        ctx.save_for_backward(log_p_NV, tokens_NK)
         return log_p_NV.gather(1, tokens_NK)
 
     @staticmethod
     def backward(ctx: Any, gradient_NK: Tensor) -> tuple[Tensor | None, ...]:
         log_p_NV, tokens_NK = ctx.saved_tensors
-        return log_p_NV.exp_().mul_(-gradient_NK.sum(1, keepdim=True)).scatter_add_(
-            1, tokens_NK, gradient_NK
-        ), None
+        gradient_NV = log_p_NV.exp_().mul_(-gradient_NK.sum(1, keepdim=True))
+        return gradient_NV.scatter_add_(1, tokens_NK, gradient_NK), None

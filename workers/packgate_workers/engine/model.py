@@ -3,21 +3,31 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import torch
 from torch import Tensor
-from transformers import AutoModelForCausalLM
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+)
 
-from packgate_workers.engine import EngineError, attention
-from packgate_workers.engine.attention import Packed, Step, shared_length
+from packgate_workers.engine import EngineError, probe
+from packgate_workers.engine.attention import shared_length
+from packgate_workers.engine.runner import Completed
 from packgate_workers.engine.runtime import Runtime
 from packgate_workers.engine.tokens import Tokenizer
 
 SMALLEST_SHARE = 4**-5
 # On the CPU and MPS, torch raises a plain RuntimeError.
 _NO_MEMORY = re.compile("can't allocate memory|out of memory")
+# What configs call the longest row that the model takes.
+_CONTEXT_NAMES = ("max_position_embeddings", "max_seq_len", "max_target_positions")
 
 
 class Prompted(Protocol):
@@ -25,19 +35,15 @@ class Prompted(Protocol):
     def prompt(self) -> list[int]: ...
 
 
-class Completed(Prompted, Protocol):
-    @property
-    def completion(self) -> list[int]: ...
-
-
 T = TypeVar("T")
-Row = TypeVar("Row", bound=Prompted)
+AnyRow = TypeVar("AnyRow", bound=Prompted)
 
 
-def load_network(folder: Path, dtype: Any = "auto") -> Any:
+def load_network(folder: Path, dtype: Any = "auto", device: str = "cpu") -> Any:
     """The one place that reads a whole model: safetensors only, no remote code, no weight left random."""
-    network, found = AutoModelForCausalLM.from_pretrained(
+    network, found = _loader(AutoConfig.from_pretrained(folder, trust_remote_code=False)).from_pretrained(
         folder,
+        device_map=device,
         dtype=dtype,
         use_safetensors=True,
         trust_remote_code=False,
@@ -51,6 +57,20 @@ def load_network(folder: Path, dtype: Any = "auto") -> Any:
     return network.eval().requires_grad_(False)
 
 
+def _loader(config: Any) -> Any:
+    """A text model inside a multimodal wrapper is loaded with the wrapper, so that a pack is whole."""
+    if config.is_encoder_decoder:
+        raise EngineError(f"{config.model_type} is an encoder-decoder. packgate runs causal language models.")
+    causal = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
+    if causal and causal.__name__ in (config.architectures or ()):
+        return AutoModelForCausalLM
+    if type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return AutoModelForImageTextToText
+    if not causal:
+        raise EngineError(f"transformers has no causal language model of the type {config.model_type}.")
+    return AutoModelForCausalLM
+
+
 def runtime_for(folder: Path) -> Runtime:
     return Runtime.for_weights(json.loads((folder / "config.json").read_text())["dtype"])
 
@@ -60,59 +80,45 @@ class Model:
         self.memory_share = memory_share  # of what a batch would take
         self.runtime = runtime or runtime_for(folder)
         self.tokenizer = Tokenizer(folder)
-        self.network = load_network(folder, self.runtime.torch_dtype).to(self.runtime.device)
+        self.network = load_network(folder, self.runtime.torch_dtype, self.runtime.device)
         self.config = self.network.config.get_text_config()
-        self.context: int = getattr(self.config, "max_position_embeddings", None) or 2**31
-        self._switch_attention()
-        self.path = {"path": "packed"}  # how it computes, for the report
+        lengths = (getattr(self.config, name, None) for name in _CONTEXT_NAMES)
+        self.context: int = next(filter(None, lengths), 2**31)
+        self.vocabulary, self._width = self.network.get_input_embeddings().weight.shape
+        self.runner = probe.fastest_runner(self.network)
         if self.runtime == Runtime("cpu", "float32"):
             for module in self.network.modules():
                 if type(module) is torch.nn.Linear:
                     module.__class__ = _FewRowsLinear
 
-    def logits(self, layout: Packed | Step, at: Sequence[int] | None = None) -> Tensor:
-        """Next-token logits in fp32, only `at` the given places of the flat row."""
-        logits: Tensor = self.network(
-            input_ids=layout.tokens[None],
-            position_ids=layout.positions[None],
-            logits_to_keep=0 if at is None else layout.tokens.new_tensor(at),
-            use_cache=False,
-            layout=layout,
-        ).logits
-        return logits.squeeze(0).float()
+    @property
+    def path(self) -> dict[str, str]:
+        """How it computes, for the report."""
+        return self.runner.describe()
+
+    @cached_property
+    def cached_bytes(self) -> int:
+        """About what generation keeps for each token: its keys and values in every layer."""
+        widths = []
+        for layer in self.config.per_layer_config:
+            heads = getattr(layer, "num_attention_heads", None) or 1
+            head_width = getattr(layer, "head_dim", None) or self._width // heads
+            widths.append(head_width * (getattr(layer, "num_key_value_heads", None) or heads))
+        return 2 * int(sum(widths)) * self.runtime.torch_dtype.itemsize
 
     def teacher_forced(self, rows: Sequence[Completed]) -> Iterator[Tensor]:
         """For each row in turn, the fp32 logits that predict its completion's tokens."""
         for group in self.passes(rows, lambda row: len(row.prompt) + len(row.completion)):
-            layout = Packed([row.prompt + row.completion[:-1] for row in group], self.runtime.device)
-            places = [path[len(row.prompt) - 1 :] for row, path in zip(group, layout.paths, strict=True)]
-            logits = self.logits(layout, [place for own in places for place in own])
-            yield from logits.split([len(own) for own in places])
+            yield from self.runner.logits(group).split([len(row.completion) for row in group])
 
-    def states(self, layout: Packed, at: Sequence[int]) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        """The last states at these places, and what turns any of them into logits."""
-        decoder, outputs = self.network.get_decoder(), []
-        with decoder.register_forward_hook(lambda _, __, output: outputs.append(output)):
-            self.logits(layout, [])
-        (output,) = outputs
-
-        def head(states_ND: Tensor) -> Tensor:
-            # Through the network's own code, as some scale or cap their logits.
-            decoder.forward = lambda *_, **__: type(output)(last_hidden_state=states_ND[None])
-            try:
-                return self.logits(layout)
-            finally:
-                del decoder.forward
-
-        return output.last_hidden_state[0, layout.tokens.new_tensor(at)], head
-
-    def passes(self, rows: Sequence[Row], length: Callable[[Row], int]) -> Iterator[list[Row]]:
+    def passes(self, rows: Sequence[AnyRow], length: Callable[[AnyRow], int]) -> Iterator[list[AnyRow]]:
         """Split rows, in order, into forward passes that fit the device."""
-        budget, used = int(self._tokens_that_fit() * self.memory_share), 0
-        group: list[Row] = []
+        budget, used = self.tokens_in_a_pass(), 0
+        group: list[AnyRow] = []
         for row in rows:
             # What a row shares with the one before is computed once. Only its keys and values are copied.
-            shared = shared_length(group[-1].prompt, row.prompt) if group else 0
+            sharing = group and self.runner.packs(length(row))
+            shared = shared_length(group[-1].prompt, row.prompt) if sharing else 0
             used += length(row) - shared * 7 // 8
             if group and used > budget + shared:
                 yield group
@@ -121,13 +127,15 @@ class Model:
         if group:
             yield group
 
-    def _tokens_that_fit(self) -> int:
+    def tokens_in_a_pass(self) -> int:
         # The bytes that a token keeps for the gradient.
-        kept: int = 70 * self.config.hidden_size * self.config.num_hidden_layers
+        kept = 70 * self._width * self.config.num_hidden_layers
         if self.runtime.device == "cuda":
-            return min(16384, self.runtime.free_bytes() // (3 * kept + 40 * int(self.config.vocab_size)))
-        # More is no faster on a CPU. Going by its free memory, a job would round differently each time.
-        return min(1536, max(512, 2**31 // kept)) if torch.is_grad_enabled() else 1536
+            tokens = min(16384, self.runtime.free_bytes() // (3 * kept + 40 * self.vocabulary))
+        else:
+            # More is no faster on a CPU. Going by its free memory, a job would round differently each time.
+            tokens = min(1536, max(512, 2**31 // kept)) if torch.is_grad_enabled() else 1536
+        return int(tokens * self.memory_share)
 
     def shrink(self, error: Exception) -> None:
         """Make batches smaller, if the error is a lack of memory and they can be. Else raise it."""
@@ -144,30 +152,6 @@ class Model:
                 return work()
             except (RuntimeError, MemoryError) as error:
                 self.shrink(error)
-
-    @torch.no_grad()
-    def _switch_attention(self) -> None:
-        """Switch to packed attention, and show that this architecture computes the same with it."""
-        probe = [[1, 2, 3, 4], [1, 2, 5, 6]]
-        plain = self.network(input_ids=torch.tensor(probe[1:], device=self.runtime.device)).logits[0].float()
-        refusal = EngineError(
-            f"The architecture {self.config.model_type!r} is not supported: packgate runs decoders "
-            "in which tokens meet only through softmax attention."
-        )
-        if not plain.isfinite().all():
-            raise EngineError("The model's weights give logits that are not finite.")
-        if set(getattr(self.config, "layer_types", None) or ()) - {"full_attention", "sliding_attention"}:
-            raise refusal
-        layout = Packed(probe, self.runtime.device)
-        try:
-            self.network.set_attn_implementation(attention.NAME)
-            states, head = self.states(layout, layout.paths[1])
-            packed = head(states)
-        except (TypeError, ValueError) as error:
-            raise refusal from error
-        tolerance = 0.01 if self.runtime.dtype == "float32" else 0.1
-        if packed.shape != plain.shape or (packed - plain).norm() > tolerance * plain.norm():
-            raise refusal
 
 
 class _FewRowsLinear(torch.nn.Linear):

@@ -1,11 +1,21 @@
 """Which device computes, in which dtype, and how much fits on it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
 import psutil
 import torch
+
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+# By the controller that a line of OWN_CGROUPS names, which is none in cgroup v2:
+# the files with the limit and the use, and how the lines of memory.stat start.
+_MEMORY_FILES = {
+    "": ("memory.max", "memory.current", ""),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class Runtime:
         if self.device == "cuda":
             torch.cuda.empty_cache()
             return torch.cuda.mem_get_info()[0]
-        return int(psutil.virtual_memory().available)
+        return min([int(psutil.virtual_memory().available), *_free_in_cgroups()])
 
     def describe(self) -> dict[str, str]:
         """Everything about this machine that can change an output."""
@@ -46,6 +56,28 @@ class Runtime:
 @cache
 def library_versions() -> dict[str, str]:
     return {name: version(name) for name in ("torch", "transformers", "tokenizers", "peft")}
+
+
+def _free_in_cgroups() -> Iterator[int]:
+    """What each memory limit on this process leaves, such as its container's."""
+    if not OWN_CGROUPS.exists():
+        return
+    for line in OWN_CGROUPS.read_text().splitlines():
+        _, controller, path = line.split(":", 2)
+        if controller not in _MEMORY_FILES:
+            continue
+        limit_file, use_file, prefix = _MEMORY_FILES[controller]
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents):
+            folder = CGROUPS / controller / group
+            try:
+                limit, used = (int((folder / name).read_text()) for name in (limit_file, use_file))
+                stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+            except (OSError, ValueError):  # it is not mounted here, or its limit is "max"
+                continue
+            # The kernel drops cached files before it refuses memory.
+            cached = sum(int(stat.get(prefix + name, 0)) for name in ("active_file", "inactive_file"))
+            yield max(0, limit - used + cached)
 
 
 def _is_native(device: str, dtype: str) -> bool:

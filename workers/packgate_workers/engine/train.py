@@ -7,20 +7,18 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from peft import LoraConfig, get_peft_model
+from peft import get_peft_model
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
-from transformers.pytorch_utils import Conv1D
 
-from packgate_workers.engine import EngineError, lean, steering
-from packgate_workers.engine.attention import Packed
+from packgate_workers.engine import EngineError, lean, probe, steering, targets
 from packgate_workers.engine.generate import Decoder, penalise, token_margins
 from packgate_workers.engine.model import Model
+from packgate_workers.engine.runner import Row
 from packgate_workers.engine.shortcut import Shortcut
 
 # The KL term keeps this many of the frozen model's likeliest tokens at each place, and the rest as one.
 KEPT_TOKENS = 64
-FEWEST_BLOCKS = 8
 STEERING_TOKENS = 4096
 LOGITS_AT_ONCE = {"cpu": 256, "cuda": 2048}  # tokens
 RECOMPUTING_SHARE = 1 / 16
@@ -54,17 +52,14 @@ class Trainer:
     def __init__(self, model: Model, *, rank: int, alpha: float, layers: str, seed: int) -> None:
         torch.manual_seed(seed)
         self.model = model
-        blocks = _blocks(model)
-        first = max(0, min(len(blocks) // 2, len(blocks) - FEWEST_BLOCKS)) if layers == "upper" else 0
-        targets = _linear_layers(model, blocks[first:], attention_only=layers == "attention")
-        self._shortcut = Shortcut(blocks[:first], model.runtime.free_bytes() // 4)
-        self._keeping_states = blocks[first:]
-        conv1d = any(isinstance(module, Conv1D) for module in model.network.modules())
-        config = LoraConfig(
-            task_type="CAUSAL_LM", r=rank, lora_alpha=alpha, target_modules=targets, fan_in_fan_out=conv1d
-        )
-        self.adapted = get_peft_model(model.network, config).eval()
-        lean.install(self.adapted)
+        self._targets = targets.choose(model.runner, layers)
+        self._keeping_states = list(self._targets.blocks)
+        self.adapted = get_peft_model(model.network, self._targets.config(rank, alpha)).eval()
+        found = probe.fastest_training(model.runner, self._targets.frozen_blocks)
+        model.runner = found.runner
+        skipped = self._targets.frozen_blocks if found.shortcut else []
+        self._shortcut = Shortcut(skipped, model.runtime.free_bytes() // 4)
+        self.path = found.describe() | {"trained": self._targets.summary}  # for the job's record
         self._parameters = [weight for weight in self.adapted.parameters() if weight.requires_grad]
         self._optimizer = torch.optim.AdamW(self._parameters, betas=(0.9, 0.99), weight_decay=0, fused=True)
         self._goals: dict[Example, tuple[Tensor, Tensor]] = {}
@@ -76,8 +71,11 @@ class Trainer:
             if room > 0:
                 rows.append((example.prompt + example.completion)[-STEERING_TOKENS // 4 :])
                 room -= len(rows[-1])
-        layout = Packed(rows, self.model.runtime.device)
-        steering.steer(self.adapted, lambda: self.model.logits(layout, [0]), directions)
+        if not self.model.runner.packs(max(map(len, rows))):  # they would take several passes
+            joined = [token for row in rows for token in row]
+            rows = [joined[: min(self.model.context, STEERING_TOKENS // 4)]]
+        texts = [Row(row, [0]) for row in rows]
+        steering.steer(self.adapted, lambda: self.model.runner.states(texts), directions)
 
     @torch.no_grad()
     def prepare(self, examples: Sequence[Example]) -> None:
@@ -106,7 +104,8 @@ class Trainer:
 
     def step_if_finite(self, loss: float, learning_rate: float, max_grad_norm: float) -> bool:
         norm = torch.nn.utils.clip_grad_norm_(self._parameters, max_grad_norm)
-        if finite := math.isfinite(loss + norm.item()):
+        finite = math.isfinite(loss + norm.item())
+        if finite:
             self._optimizer.param_groups[0]["lr"] = learning_rate
             self._optimizer.step()
         self._optimizer.zero_grad()
@@ -167,7 +166,10 @@ class Trainer:
 
     def save(self, folder: Path) -> None:
         steering.make_plain(self.adapted)
-        self.adapted.peft_config["default"].base_model_name_or_path = None
+        config = self.adapted.peft_config["default"]
+        config.base_model_name_or_path = None
+        # PEFT shortens the names, and on loading would take a shared expert's `gate_proj` for all experts'.
+        config.target_modules = self._targets.layers
         self.adapted.save_pretrained(folder, save_embedding_layers=False)
         (folder / "README.md").unlink()
 
@@ -196,20 +198,19 @@ class Trainer:
         A token's value depends on its own state alone, so its gradient there is found at once, and kept
         in place of the logits.
         """
-        rows, layout, places = self._laid_out(group)
-        with self._shortcut.taken(rows, layout):
-            states_ND, head = self.model.states(layout, places)
+        states_ND, head = self.model.runner.states(group, self._shortcut.taken)
         most = LOGITS_AT_ONCE["cuda" if states_ND.is_cuda else "cpu"] * self.model.memory_share
         gradients: list[Tensor] = []
         values, done = [], 0
         for some in states_ND.detach().tensor_split(min(len(states_ND), math.ceil(len(states_ND) / most))):
-            value = of(
-                head(some.requires_grad_(states_ND.requires_grad)), slice(done, done := done + len(some))
-            )
+            some.requires_grad_(states_ND.requires_grad)
+            value = of(head(some), slice(done, done + len(some)))
+            done += len(some)
             values.append(value.detach())
-            gradients += (
-                torch.autograd.grad(value.sum(), some) if value.requires_grad else [torch.zeros_like(some)]
-            )
+            if value.requires_grad:
+                gradients += torch.autograd.grad(value.sum(), some)
+            else:
+                gradients.append(torch.zeros_like(some))
         return torch.cat(values) + ((states_ND - states_ND.detach()) * torch.cat(gradients)).sum(-1)
 
     @torch.no_grad()
@@ -227,16 +228,9 @@ class Trainer:
                 self._goals[example] = (shares.clamp(min=1e-30).log(), tokens)
 
     def _logits(self, group: list[Example], *, remember: bool = False) -> Tensor:
-        rows, layout, places = self._laid_out(group)
-        with (self._shortcut.remembering if remember else self._shortcut.taken)(rows, layout):
-            return self.model.logits(layout, places)
-
-    def _laid_out(self, group: list[Example]) -> tuple[list[tuple[int, ...]], Packed, list[int]]:
-        """The rows' inputs, their layout, and the places there that predict their completions."""
-        rows = [(*row.prompt, *row.completion[:-1]) for row in group]
-        layout = Packed(rows, self.model.runtime.device)
-        paths = zip(group, layout.paths, strict=True)
-        return rows, layout, [at for row, path in paths for at in path[len(row.prompt) - 1 :]]
+        return self.model.runner.logits(
+            group, self._shortcut.remembering if remember else self._shortcut.taken
+        )
 
     def _labels(self, group: list[Example]) -> Tensor:
         tokens = [token for example in group for token in example.completion]
@@ -256,20 +250,3 @@ def _with_rest(log_p: Tensor) -> Tensor:
 def _nudged(logits_NV: Tensor, tokens_N: Tensor, margin: float) -> Tensor:
     raised = (margin - token_margins(logits_NV, tokens_N)).clamp(min=0)
     return logits_NV.scatter_add(1, tokens_N[:, None], raised[:, None])
-
-
-def _blocks(model: Model) -> list[torch.nn.Module]:
-    stacks = (module for module in model.network.modules() if isinstance(module, torch.nn.ModuleList))
-    return list(next(stack for stack in stacks if len(stack) == model.config.num_hidden_layers))
-
-
-def _linear_layers(model: Model, blocks: list[torch.nn.Module], *, attention_only: bool) -> list[str]:
-    """Only inside the blocks: the output layer's weights are often the embeddings too."""
-    parents = {module for block in blocks for module in block.modules()}
-    return [
-        f"{name}.{child}"
-        for name, parent in model.network.named_modules()
-        if parent in parents and (not attention_only or type(parent).__name__.endswith("Attention"))
-        for child, layer in parent.named_children()
-        if isinstance(layer, torch.nn.Linear | Conv1D)
-    ]
