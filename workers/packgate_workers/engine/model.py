@@ -41,15 +41,19 @@ AnyRow = TypeVar("AnyRow", bound=Prompted)
 
 def load_network(folder: Path, dtype: Any = "auto", device: str = "cpu") -> Any:
     """The one place that reads a whole model: safetensors only, no remote code, no weight left random."""
-    network, found = _loader(AutoConfig.from_pretrained(folder, trust_remote_code=False)).from_pretrained(
-        folder,
-        device_map=device,
-        dtype=dtype,
-        use_safetensors=True,
-        trust_remote_code=False,
-        output_loading_info=True,
-        ignore_mismatched_sizes=True,
-    )
+    loader = _loader(AutoConfig.from_pretrained(folder, trust_remote_code=False))
+    try:
+        network, found = loader.from_pretrained(
+            folder,
+            dtype=dtype,
+            device_map=device,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+        )
+    except ImportError as error:
+        raise EngineError(f"The worker lacks a library: {' '.join(str(error).split())}") from error
     if missing := sorted(found["missing_keys"]):
         raise EngineError(f"The model's files lack {len(missing)} weights, such as {missing[0]}.")
     if misfits := sorted(found["mismatched_keys"]):
@@ -109,7 +113,8 @@ class Model:
     def teacher_forced(self, rows: Sequence[Completed]) -> Iterator[Tensor]:
         """For each row in turn, the fp32 logits that predict its completion's tokens."""
         for group in self.passes(rows, lambda row: len(row.prompt) + len(row.completion)):
-            yield from self.runner.logits(group).split([len(row.completion) for row in group])
+            states_ND, head = self.runner.states(group)
+            yield from map(head, states_ND.split([len(row.completion) for row in group]))
 
     def passes(self, rows: Sequence[AnyRow], length: Callable[[AnyRow], int]) -> Iterator[list[AnyRow]]:
         """Split rows, in order, into forward passes that fit the device."""
