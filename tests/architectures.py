@@ -60,6 +60,8 @@ PARTICULAR = {
     "deepseek_v2": {"num_experts_per_tok": 2, "n_group": 1, "topk_group": 1},
     "dory": {"n_input_layers": 1, "n_recurrent_layers": 2, "n_output_layers": 1},
     "dots1": {"n_routed_experts": 4, "n_shared_experts": 1, "num_experts_per_tok": 2},
+    "dots3_note_text": {"swa_num_attention_heads": 2, "swa_num_key_value_heads": 2, "swa_q_lora_rank": 16}
+    | {"swa_kv_lora_rank": 16},
     "emu3": {"vocabulary_map": {"<image>": 158, "<|extra_200|>": 159}},
     "gemma3n_text": {"num_kv_shared_layers": 2, "intermediate_size": 32},
     "gemma4_text": {"num_kv_shared_layers": 2},
