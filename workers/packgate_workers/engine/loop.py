@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
+from torch import Tensor
 
 from packgate_workers.engine import EngineError
 from packgate_workers.engine.train import Trainer
@@ -19,6 +20,7 @@ from packgate_workers.engine.train import Trainer
 MAX_RECOVERIES = 3
 
 Batch = TypeVar("Batch")
+Loss = Tensor | float
 
 
 @dataclass(frozen=True)
