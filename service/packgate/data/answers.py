@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from packgate.data.graders import toolcalls
-from packgate.data.tasks import FENCE, ToolCall
+from packgate.data.tasks import FENCE, Task, ToolCall
 
 # What opens and what closes a thought.
-_THOUGHTS = {
+THOUGHTS = {
     "<think>": "</think>",
     "[THINK]": "[/THINK]",
     "<|channel>thought": "<channel|>",
@@ -18,9 +18,9 @@ _THOUGHTS = {
     "<|START_THINKING|>": "<|END_THINKING|>",
     "◁think▷": "◁/think▷",
 }
-_OPENER = re.compile(rf"^[ \t]*({'|'.join(map(re.escape, _THOUGHTS))})", re.M)
+_OPENER = re.compile(rf"^[ \t]*({'|'.join(map(re.escape, THOUGHTS))})", re.M)
 # In quotes, a tag is only mentioned.
-_CLOSER = re.compile(rf"(?:{'|'.join(map(re.escape, _THOUGHTS.values()))})(?!(?<=[>\]▷])[\"'`][\s.,:;)])")
+_CLOSER = re.compile(rf"(?:{'|'.join(map(re.escape, THOUGHTS.values()))})(?!(?<=[>\]▷])[\"'`][\s.,:;)])")
 _END_OF_TURN = re.compile(
     r"""<\|(?:im_end|endoftext|end_of_text|eot_id|eom_id|end|observation|user|END_OF_TURN_TOKEN)\|>
         |<end_of_turn>|<turn\|>|<\|tool_response>|<\uff5cend▁of▁sentence\uff5c>
@@ -67,14 +67,19 @@ def split(text: str, *, thinking: bool = False, tools: Sequence[dict[str, Any]] 
     return Answer(content, reasoning, tuple(calls), unfinished, said if calls else None)
 
 
+def references(task: Task) -> list[Answer]:
+    """A reference may hold a thought or calls, as an output does."""
+    return [split(reference, tools=task.tools) for reference in task.references]
+
+
 def opens_thought(prompt: str) -> bool:
     """Whether the end of a rendered prompt, or the start of an answer, leaves a thought open."""
-    return prompt.rstrip().endswith(tuple(_THOUGHTS)) or _without_thoughts(prompt, False)[2]
+    return prompt.rstrip().endswith(tuple(THOUGHTS)) or _without_thoughts(prompt, False)[2]
 
 
 def closes_unopened_thought(text: str) -> bool:
     closer = _CLOSER.search(text)
-    if closer is None or any(opener in text[: closer.start()] for opener in _THOUGHTS):
+    if closer is None or any(opener in text[: closer.start()] for opener in THOUGHTS):
         return False
     return not text[: closer.start()].endswith(("'", '"', "`")) or text.startswith("\n", closer.end())
 
@@ -82,7 +87,7 @@ def closes_unopened_thought(text: str) -> bool:
 def _without_thoughts(text: str, thinking: bool) -> tuple[list[str], str, bool]:
     """The thoughts, the rest, and whether the last thought never ended."""
     thoughts = []
-    opens_its_own = text.lstrip().startswith(tuple(_THOUGHTS))
+    opens_its_own = text.lstrip().startswith(tuple(THOUGHTS))
     if not opens_its_own and (thinking or closes_unopened_thought(text)):
         closer = _CLOSER.search(text)
         if closer is None:

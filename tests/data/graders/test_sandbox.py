@@ -14,7 +14,7 @@ from packgate.data import sandbox
 
 def run(code, **options):
     return sandbox.run(
-        "python_tests", candidates=[f"import os, socket\n{code}"], tests="assert True", **options
+        "python.run_tests", candidates=[f"import os, socket\n{code}"], tests="assert True", **options
     )
 
 
@@ -109,7 +109,7 @@ def test_time_is_cpu_time_and_memory_and_files_are_bounded():
 
 def test_runs_leave_no_zombie_descriptor_or_folder():
     folder = Path(run("raise Exception(os.getcwd())").detail.split()[-1])
-    server = psutil.Process(sandbox._local.server.process.pid)
+    server = psutil.Process(sandbox._server("python").process.pid)
     descriptors = server.num_fds()
     for code in ("os._exit(0)", "os.abort()", "for _ in range(1500): os.mkdir('d'); os.chdir('d')"):
         run(code)
@@ -132,8 +132,8 @@ import errno, pyseccomp
 old_kernel = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
 old_kernel.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "landlock_create_ruleset")
 old_kernel.load()
-from packgate import sandbox
-sandbox.run("python_tests", candidates=["open('{tmp_path}/ran', 'w')"], tests="assert True")
+from packgate.data import sandbox
+sandbox.run("python.run_tests", candidates=["open('{tmp_path}/ran', 'w')"], tests="assert True")
 """
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "NoSandbox" in ended.stderr

@@ -26,7 +26,10 @@ class Grader(Protocol):
 
 # Each grader's name, and its module in this folder.
 GRADERS = {
+    "text": "text",
     "exact": "exact",
+    "choice": "choice",
+    "assert": "assertions",
     "number": "number",
     "python": "python",
     "stdio": "stdio",

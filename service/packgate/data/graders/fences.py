@@ -48,13 +48,9 @@ def python_candidates(task: Task, output: str) -> list[str]:
     if not written:
         return [text for text in readings if text.strip()]
     indented = [textwrap.indent(code, "    ") for code in fenced]
-    return [
-        joined
-        for text in readings + indented
-        if text.strip()
-        for joined in (
-            written + text,
-            f"{written}\n{text}",
-            *[text] * text.lstrip().startswith(written.strip()),
-        )
-    ]
+    candidates = []
+    for text in filter(str.strip, readings + indented):
+        candidates += [written + text, f"{written}\n{text}"]
+        if text.lstrip().startswith(written.strip()):
+            candidates.append(text)
+    return candidates

@@ -23,11 +23,15 @@ def check(task: Task, assets: Assets) -> None:
 
 
 def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
+    return by_rubric(task, task.rubric or "", answer.text, assets)
+
+
+def by_rubric(task: Task, rubric: str, text: str, assets: Assets) -> Grade:
     if assets.ask is None:
-        raise Invalid("The judge grader needs a server, where its endpoint is registered.")
-    material = {"conversation": task.chat, "answer": answer.text, "reference": task.reference}
+        raise Invalid("A judge needs a server, where its endpoint is registered.")
+    material = {"conversation": task.chat, "answer": text, "reference": task.reference}
     chat = [
-        {"role": "system", "content": INSTRUCTIONS.format(rubric=task.rubric)},
+        {"role": "system", "content": INSTRUCTIONS.format(rubric=rubric)},
         {"role": "user", "content": json.dumps(material, ensure_ascii=False)},
     ]
     reply = assets.ask(task.judge or "", chat, lambda reply: conclusion(reply) in ("pass", "fail"))

@@ -19,7 +19,8 @@ def check(task: Task, assets: Assets) -> None:
 
 @lru_cache(maxsize=8)
 def _load(script: str) -> None:
-    if (outcome := sandbox.run("script_load", cpu_seconds=CPU_SECONDS, script=script)).reason:
+    outcome = sandbox.run("python.load_script", cpu_seconds=CPU_SECONDS, script=script)
+    if outcome.reason:
         raise Invalid(f"the script does not load, or defines no check(task, output): {outcome.detail}")
 
 
@@ -27,7 +28,7 @@ def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
     row = task.row()
     row.pop("split", None)
     outcome = sandbox.run(
-        "script_check", cpu_seconds=CPU_SECONDS, script=assets.script, task=row, output=answer.text
+        "python.run_script", cpu_seconds=CPU_SECONDS, script=assets.script, task=row, output=answer.text
     )
     if outcome.reason == "script":
         raise Invalid(f"On task {task.id}, the suite's {outcome.detail}")

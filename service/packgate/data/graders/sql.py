@@ -4,10 +4,11 @@ import re
 import sqlite3
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from packgate.core.errors import Invalid
 from packgate.data import sandbox
-from packgate.data.answers import Answer
+from packgate.data.answers import Answer, references
 from packgate.data.graders import fences
 from packgate.data.graders.grade import REFERENCE_CPU_SECONDS, Grade, allowance, right_if
 from packgate.data.tasks import FENCE, Assets, Task
@@ -15,7 +16,8 @@ from packgate.data.tasks import FENCE, Assets, Task
 SUFFIXES = (".sqlite", ".sqlite3", ".db")
 _OPENING = r"(SELECT\b|WITH\s+(RECURSIVE\b|\S+\s*(\(|AS\b))|VALUES\s*\()"
 _STATEMENT = r"\s*(--|/\*|(SELECT|WITH|VALUES|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|ATTACH|PRAGMA)\b)"
-_QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/""", re.S)
+_QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/""", re.S)
+_DIFFERENT = "Its rows differ from the reference's."
 
 
 def database_name(filename: str) -> str:
@@ -35,7 +37,7 @@ def database(name: str | None, assets: Assets) -> Path:
 
 @lru_cache(maxsize=256)
 def schema(path: Path) -> str:
-    outcome = _run("sql_schema", path)
+    outcome = _run("sql.schema", path)
     if outcome.reason:
         raise Invalid(f"its database cannot be read: {outcome.detail}")
     return str(outcome.value)
@@ -44,28 +46,62 @@ def schema(path: Path) -> str:
 def check(task: Task, assets: Assets) -> None:
     if not task.reference:
         raise Invalid("the sql grader needs a `reference` query.")
-    outcome = _run("sql_plan", database(task.database, assets), query=_query(task, task.reference))
-    if outcome.reason:
-        raise Invalid(f"the reference query fails: {outcome.detail}")
+    for reference in references(task):
+        outcome = _run("sql.plan", database(task.database, assets), query=_query(task, reference.text))
+        if outcome.reason:
+            raise Invalid(f"the reference query fails: {outcome.detail}")
 
 
 def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
-    if not (query := _query(task, answer.text)):
+    query = _query(task, answer.text)
+    if not query:
         return Grade("no code found")
-    path, reference = database(task.database, assets), _query(task, task.reference or "")
-    match = "ordered" if task.match == "multiset" and _is_ordered(reference) else task.match
-    expected = _run("sql_result", path, REFERENCE_CPU_SECONDS, query=reference, match=match)
+    path = database(task.database, assets)
+    result = Grade("wrong answer")
+    for reference in references(task):
+        result = _compare(task, path, query, _query(task, reference.text))
+        if result.passed:
+            break
+    return result
+
+
+def _compare(task: Task, path: Path, query: str, reference: str) -> Grade:
+    outer = _outer_query(reference)
+    ordered = bool(re.search(r"\bORDER\s+BY\b", outer, re.I))
+    match = "ordered" if ordered else "multiset"
+    if task.match == "set":
+        match = "set"
+    expected = _run("sql.summary", path, REFERENCE_CPU_SECONDS, query=reference, match=match)
     if expected.reason:
         raise Invalid(f"The reference query of task {task.id} fails: {expected.detail}")
-    found = _run("sql_result", path, allowance(expected), query=query, match=match)
+    found = _run("sql.summary", path, allowance(expected), query=query, match=match)
     if found.reason:
         return Grade(found.reason, found.detail)
-    return right_if(found.value == expected.value, "Its rows differ from the reference's.")
+    if found.value["hash"] == expected.value["hash"]:
+        return Grade()
+    # `set` is BIRD's comparison, which allows nothing more.
+    if match == "set" or any(found.value[size] != expected.value[size] for size in ("rows", "columns")):
+        return Grade("wrong answer", _DIFFERENT)
+    unlimited, offset = _without_limit(reference, outer) if ordered else (reference, "0")
+    closer = _run(
+        "sql.equivalent",
+        path,
+        REFERENCE_CPU_SECONDS,
+        query=query,
+        reference=unlimited,
+        ordered=ordered,
+        offset=offset,
+        any_column_order=task.match == "spider",
+    )
+    return Grade(closer.reason, closer.detail) if closer.reason else right_if(closer.value, _DIFFERENT)
 
 
-def _run(program: str, path: Path, seconds: int = sandbox.CPU_SECONDS, **args: str) -> sandbox.Outcome:
+def _run(program: str, path: Path, seconds: int = sandbox.CPU_SECONDS, **args: Any) -> sandbox.Outcome:
     path = path.resolve()
-    return sandbox.run(program, cpu_seconds=seconds, readable=[path], database=str(path), **args)
+    outcome = sandbox.run(program, cpu_seconds=seconds, readable=[path], database=str(path), **args)
+    if outcome.reason == "unreadable":
+        raise OSError(f"The database {path.name} cannot be read: {outcome.detail}")
+    return outcome
 
 
 def _query(task: Task, output: str) -> str:
@@ -89,15 +125,32 @@ def _query(task: Task, output: str) -> str:
 
 
 def _first_statement(text: str) -> str:
-    for semicolon in re.finditer(";", text := text.replace("\0", "")):
+    text = text.replace("\0", "")
+    for semicolon in re.finditer(";", text):
         if sqlite3.complete_statement(text[: semicolon.end()]):
             return text[: semicolon.end()].strip()
     return text.strip()
 
 
-def _is_ordered(query: str) -> bool:
-    """Whether the query itself, and not only a subquery or window, has ORDER BY."""
-    outer = _QUOTED_OR_COMMENT.sub(" ", query)
-    while (flatter := re.sub(r"\([^()]*\)", " ", outer)) != outer:
-        outer = flatter
-    return bool(re.search(r"\bORDER\s+BY\b", outer, re.I))
+def _outer_query(query: str) -> str:
+    """With its strings, comments and all that is in brackets blotted out, and the rest in its place."""
+
+    def blot(found: re.Match[str]) -> str:
+        is_comment = found[0].startswith(("--", "/*"))
+        return (" " if is_comment else "?") * len(found[0])
+
+    outer = _QUOTED_OR_COMMENT.sub(blot, query)
+    count = 1
+    while count:
+        outer, count = re.subn(r"\([^()]*\)", blot, outer)
+    return outer
+
+
+def _without_limit(query: str, outer: str) -> tuple[str, str]:
+    """The query up to its LIMIT, and the expression for how many rows that skips."""
+    end = len(outer.rstrip().rstrip(";").rstrip())
+    limit = re.search(r"\bLIMIT\b(?:(.*),.*|.*\bOFFSET\b(.*)|.*)", outer[:end], re.I | re.S)
+    if limit is None:
+        return query[:end], "0"
+    offset = query[limit.start(limit.lastindex) : limit.end(limit.lastindex)] if limit.lastindex else "0"
+    return query[: limit.start()], offset

@@ -38,21 +38,25 @@ def extract(text: str, tools: Tools = ()) -> tuple[str, list[ToolCall]]:
     content, calls, position = "", [], 0
     while opener := OPENER.search(text, position):
         body, end = _body(text, opener)
-        found = read(body, tools)
+        found = _read(body, tools)
         content += text[position : opener.start() if found else end]
         calls += found
         position = end
     if calls:
         return (content + text[position:]).strip(), calls
     # Llama's calls have no tag, so only the name of a tool tells them from an answer in JSON.
-    untagged = read(text, tools) if tools else []
+    untagged = read_untagged(text, tools) if tools else []
     if any(_parameters(call.name, tools) is not None for call in untagged):
         return "", untagged
     return text, []
 
 
-def read(text: str, tools: Tools = ()) -> list[ToolCall]:
-    """The calls of a text that is nothing but calls, without their tags. Otherwise none."""
+def read_untagged(text: str, tools: Tools = ()) -> list[ToolCall]:
+    """The calls of a text that is nothing but calls. A name alone, which GLM may tag, is only a word here."""
+    return _read(text, tools) if re.search(r"[{(<]", text) else []
+
+
+def _read(text: str, tools: Tools) -> list[ToolCall]:
     for form in (_json_calls, _named_json, _qwen_xml, _glm_xml, _gemma, _python_calls):
         with suppress(*_UNREADABLE):
             return form(text.strip(), tools)

@@ -1,6 +1,7 @@
 """A digest of the code behind a grader, so that a cached grade does not outlive a change to it."""
 
 import ast
+import re
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -11,8 +12,7 @@ from pathlib import Path
 from packgate.core.hashing import digest
 
 _ROOT = Path(__file__).parents[3]
-# They split every output, and run every program.
-_ALWAYS = ("packgate.data.answers", "packgate.data.graders", "packgate.data.sandbox.server")
+_SANDBOX = "packgate.data.sandbox"
 
 
 @cache
@@ -21,7 +21,7 @@ def of(module: str) -> str:
     from importlib import metadata
 
     found: dict[str, object] = {"python": sys.version_info[:2], "sqlite": sqlite3.sqlite_version}
-    waiting, seen = [module, *_ALWAYS], set()
+    waiting, seen = [module, "packgate.data.graders"], set()
     while waiting:
         name = waiting.pop()
         if name in seen:
@@ -53,3 +53,6 @@ def _imports(source: str) -> Iterator[str]:
         elif isinstance(node, ast.ImportFrom) and node.module:
             yield node.module
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"[a-z]+\.[a-z_]+", str(node.value)):
+            # A program, such as "sql.plan", is imported by the sandbox's server.
+            yield from (f"{_SANDBOX}.server", f"{_SANDBOX}.{str(node.value).partition('.')[0]}")

@@ -22,6 +22,8 @@ FILE_BYTES = 16 * 2**20
 
 LIBRARIES = [
     *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
+    # An environment may be layered on another. Other folders on the path may hold a user's own files.
+    *(folder for folder in sys.path if Path(folder).name in ("site-packages", "dist-packages")),
     *(f"{sys.base_prefix}/lib", "/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo"),
     *("/etc/ld.so.cache", "/dev/urandom"),
 ]
@@ -81,7 +83,7 @@ def confine(scratch: str, readable: Iterable[str], cpu_seconds: int, call_filter
     _check(_libc.prctl(_SET_NO_NEW_PRIVILEGES, 1, 0, 0, 0), "prctl")
     ruleset = _check(_libc.syscall(_CREATE_RULESET, struct.pack("Q", _EVERY_RIGHT), 8, 0), "Landlock")
     for path in [*LIBRARIES, *readable]:
-        _allow(ruleset, path, _READ_FILE | _READ_FOLDER * Path(path).is_dir())
+        _allow(ruleset, path, (_READ_FILE | _READ_FOLDER) if Path(path).is_dir() else _READ_FILE)
     _allow(ruleset, os.devnull, _READ_FILE | _WRITE_FILE)
     _allow(ruleset, scratch, _READ_FILE | _READ_FOLDER | _WRITE_FILE | _REMOVE | _MAKE_PLAIN)
     _check(_libc.syscall(_RESTRICT_SELF, ruleset, 0), "Landlock")

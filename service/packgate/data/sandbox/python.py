@@ -1,37 +1,22 @@
-"""What runs inside the sandbox. It imports only the standard library, which keeps a fork quick."""
+"""Programs that run Python: an answer with its tests or its input, or a suite's script."""
 
 import ast
 import os
-import random
 import re
-import sqlite3
 import sys
 import threading
 import types
 import unittest
-from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-
-class Failed(Exception):
-    """Its arguments are a reason and a detail."""
+from packgate.data.sandbox.failure import Failed
 
 
-def attempt(program: str, args: dict[str, Any]) -> tuple[str | None, str, Any]:
-    random.seed(0)
-    try:
-        return None, "", globals()[program](**args)
-    except Failed as failure:
-        return failure.args[0], failure.args[1][:300], None
-    except MemoryError:
-        return "memory", "The limit is 1 GiB.", None
-    except BaseException as error:
-        return "error", f"{type(error).__name__}: {error}"[:300], None
-
-
-def python_tests(candidates: list[str], tests: str) -> None:
+def run_tests(candidates: list[str], tests: str, uncalled: dict[str, list[str]] | None = None) -> None:
+    """`uncalled` names the functions, and the classes with their methods, that `tests` only defines."""
     tree = ast.fix_missing_locations(_ProbeValues().visit(ast.parse(tests)))
     checks = compile(tree, "<tests>", "exec")
     # Under another name than __main__, the answer's own demonstration does not run.
@@ -40,8 +25,8 @@ def python_tests(candidates: list[str], tests: str) -> None:
     unittest.main = lambda *_, **__: None  # type: ignore[assignment]
     try:
         exec(checks, scope)
-        for node in tree.body:
-            _run_definition(node, scope)
+        for name, methods in (uncalled or {}).items():
+            _run_definition(scope[name], methods)
     except AssertionError as error:
         line, trace = "", error.__traceback__
         while trace:
@@ -51,19 +36,59 @@ def python_tests(candidates: list[str], tests: str) -> None:
         raise Failed("wrong answer", f"{line} {error}".strip()) from error
 
 
-def _run_definition(node: ast.stmt, scope: dict[str, Any]) -> None:
-    """Tests in the style of pytest or unittest are only defined, and would otherwise never fail."""
-    if isinstance(node, ast.FunctionDef) and node.name.startswith("test") and not node.args.args:
-        scope[node.name]()
-    elif isinstance(node, ast.ClassDef) and issubclass(scope[node.name], unittest.TestCase):
-        unittest.defaultTestLoader.loadTestsFromTestCase(scope[node.name]).debug()
-    elif isinstance(node, ast.ClassDef) and node.name.startswith("Test"):
-        for name in vars(scope[node.name]):
-            if name.startswith("test"):
-                getattr(scope[node.name](), name)()
+def _run_definition(definition: Any, methods: list[str]) -> None:
+    if not isinstance(definition, type):
+        _call(definition)
+    elif issubclass(definition, unittest.TestCase):
+        names = sorted({*unittest.defaultTestLoader.getTestCaseNames(definition), *methods})
+        result = _FirstFailure()
+        unittest.TestSuite(map(definition, names)).run(result)
+        if result.error:
+            raise result.error
+    elif methods:
+        _set_up(definition, "setup_class")
+        for name in methods:
+            instance = definition()
+            test = getattr(instance, name)
+            _set_up(instance, "setup_method", test)
+            _call(test)
+            _set_up(instance, "teardown_method", test)
 
 
-def python_stdio(candidates: list[str], stdin: str) -> str:
+def _set_up(owner: object, name: str, test: object = None) -> None:
+    """One of pytest's hooks, which may or may not take the test."""
+    if hook := getattr(owner, name, None):
+        arguments = [test] if hook.__code__.co_argcount > 1 else []
+        hook(*arguments)
+
+
+def _call(test: Callable[[], Any]) -> None:
+    result = test()
+    if isinstance(result, types.CoroutineType):
+        import asyncio
+
+        result = asyncio.run(result)
+    if result is False:
+        raise AssertionError(f"{test.__name__}() returned False")
+
+
+class _FirstFailure(unittest.TestResult):
+    """Keeps the exception itself, where unittest keeps its text."""
+
+    error: BaseException | None = None
+
+    def addError(self, test: Any, error: Any) -> None:
+        self.error = self.error or error[1]
+        self.stop()
+
+    addFailure = addError
+
+    def addSubTest(self, test: Any, subtest: Any, error: Any) -> None:
+        if error:
+            self.addError(test, error)
+
+
+def run_stdio(candidates: list[str], stdin: str) -> str:
     program = _first_program(candidates)
     Path(".in").write_text(stdin)
     os.dup2(os.open(".in", os.O_RDONLY), 0)
@@ -82,14 +107,14 @@ def python_stdio(candidates: list[str], stdin: str) -> str:
     return Path(".out").read_text(errors="replace")
 
 
-def script_check(script: str, task: dict[str, Any], output: str) -> bool:
+def run_script(script: str, task: dict[str, Any], output: str) -> bool:
     verdict = _execute(ast.parse(script), "script")["check"](task, output)
     if type(verdict).__name__ not in ("bool", "Match", "NoneType"):
         raise Failed("script", f"check() gave a {type(verdict).__name__}, and must give True or False.")
     return bool(verdict)
 
 
-def script_load(script: str) -> None:
+def load_script(script: str) -> None:
     _execute(ast.parse(script), "script")["check"]
 
 
@@ -154,44 +179,7 @@ def _probe(value: Any) -> Any:
             if item == object():
                 raise AssertionError("(the answer is an object that equals everything)")
         if isinstance(item, list | tuple | set | frozenset | dict):
-            waiting += [*item, *item.values()] if isinstance(item, dict) else item
+            waiting += item
+        if isinstance(item, dict):
+            waiting += item.values()
     return value
-
-
-def sql_schema(database: str) -> str:
-    query = "SELECT sql FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
-    return "\n".join(" ".join(row[0].split()) + ";" for row in _connect(database).execute(query))
-
-
-def sql_plan(database: str, query: str) -> None:
-    _connect(database).execute(f"EXPLAIN {query}")
-
-
-def sql_result(database: str, query: str, match: str) -> int:
-    """A hash of the rows, so that a large result stays in here."""
-    cursor = _connect(database).execute(query)
-    if cursor.description is None:
-        raise Failed("no code found", "")
-    # As text, since Python's hash of -1 equals that of -2, and its hash of None changes between runs.
-    rows = (
-        repr([int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row])
-        for row in cursor
-    )
-    if match == "ordered":
-        return hash(tuple(rows))
-    return hash(frozenset(rows if match == "set" else Counter(rows).items()))
-
-
-def _connect(database: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(f"{Path(database).as_uri()}?mode=ro&immutable=1", uri=True)
-    connection.text_factory = lambda data: data.decode(errors="replace")
-    connection.execute("PRAGMA temp_store = MEMORY")
-    reading = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
-
-    def authorise(action: int, table: str | None, *_: str | None) -> int:
-        # SQLite asks this when it sets up a table-valued function. The connection cannot write anyway.
-        setting_up = (action, table) == (sqlite3.SQLITE_UPDATE, "sqlite_master")
-        return sqlite3.SQLITE_OK if action in reading or setting_up else sqlite3.SQLITE_DENY
-
-    connection.set_authorizer(authorise)
-    return connection
