@@ -8,8 +8,9 @@ import pytest
 from pyarrow import parquet
 
 from packgate.core.errors import Invalid, TooLarge
-from packgate.data import datasets, graders, readers, taskfile
+from packgate.data import apart, datasets, readers, taskfile
 from packgate.data.tasks import Assets
+from packgate.schemas.suites import ReadOptions
 from packgate.storage.store import Store
 
 USER, ANSWER = {"role": "user", "content": "q"}, {"role": "assistant", "content": "a"}
@@ -24,11 +25,16 @@ FORMATS = {
 
 
 @pytest.fixture
-def load(tmp_path):
+def load(tmp_path, monkeypatch):
+    monkeypatch.setattr(apart, "run", lambda work, _: work())
+
     def load(content, method="sft", **columns):
         content = content if isinstance(content, bytes) else json.dumps(content).encode()
-        dataset = datasets.stored(store := Store(tmp_path), "d", io.BytesIO(content), columns)
-        return dataset, datasets.rows_for(store, dataset, method)
+        (tmp_path / "upload").write_bytes(content)
+        draft = datasets.draft("d", tmp_path / "upload", ReadOptions(columns=columns), tmp_path)
+        store = Store(tmp_path / "store")
+        draft.put(store)
+        return draft.dataset, datasets.rows_for(store, draft.dataset, method)
 
     return load
 
@@ -72,7 +78,7 @@ def as_table(listed, separator):
 )
 def test_each_shape_gives_the_same_example_and_the_same_task(load, row):
     (example,) = load([row])[1]
-    (task,) = taskfile.read_tasks(io.BytesIO(json.dumps(row).encode()), graders.named("exact"), Assets())
+    (task,) = taskfile.read_tasks(io.BytesIO(json.dumps(row).encode()), "exact", Assets())
     assert (example.chat, example.reference) == (task.chat, task.reference) == ([SYSTEM, USER], "a")
 
 
@@ -122,7 +128,7 @@ def test_a_public_file_loads_whole_and_the_same_however_it_is_saved(load, public
     def learnt(rows):
         return [(row.chat, row.reference, row.chosen, row.rejected) for row in rows]
 
-    listed = readers.read_rows(io.BytesIO(content), taskfile.COLUMNS)
+    listed = readers.read_rows(io.BytesIO(content), ["question"])
     windows = b"\xef\xbb\xbf" + content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") + b"\r\n\r\n"
     tables = [as_table(listed, separator) for separator in ",;\t"]
     for saved in (windows, gzip.compress(content), as_parquet(listed), json.dumps(listed).encode(), *tables):

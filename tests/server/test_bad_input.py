@@ -80,7 +80,7 @@ def test_no_path_outside_the_roots_is_imported(api, gated, tmp_path):
     ("content", "form", "cause"),
     [
         (b"", {}, "no rows"),
-        (b"prompt,reference\na,#DIV/0!", {}, "Row 1: the number grader"),
+        (b"prompt,reference\na,#DIV/0!", {}, "Row 1: its reference is the spreadsheet's error"),
         (b'{"prompt": "a", "reference": "1"}\n{"prompt": ', {}, "line 2"),
         (b'{"prompt": "a", "reference": "1"}\n{"prompt": "b"}', {}, "Row 2: the number grader"),
         (b'{"prompt": "a", "reference": "1", "spilt": "holdout"}', {}, "Did you mean 'split'"),

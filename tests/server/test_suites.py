@@ -27,19 +27,6 @@ def test_a_suite_grows_by_versions_and_tasks_keep_their_splits(api, upload):
     assert [task["split"] for task in reversed(stored(api))] == [task["split"] for task in before]
 
 
-def test_appending_a_known_task_replaces_it(api, upload):
-    upload(rows(range(3), split="holdout"))
-    upload(
-        b'{"prompt": "SAY  1", "reference": 9}\n{"id": 2, "prompt": "new", "reference": 2, "split": "train"}',
-        append=True,
-    )
-    assert [(task["id"], task["reference"], task["split"]) for task in stored(api)] == [
-        ("0", "0", "holdout"),
-        ("1", "9", "holdout"),
-        ("2", "2", "train"),
-    ]
-
-
 def test_a_group_is_never_divided(api, upload):
     upload(b"\n".join(rows(range(10 * n, 10 * n + 10), group=n) for n in range(20)))
     upload(b"\n".join(rows([1000 + n], group=n) for n in range(20)), append=True)

@@ -4,10 +4,12 @@ import ast
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
+from packgate.data import evalplus
 from packgate.data.graders import sql
 from packgate.data.readers import Row
-from packgate.data.tasks import FENCE, Assets
+from packgate.data.tasks import FENCE, Assets, unpacked
 
 
 def _code_chat(question: str, language: str, written: str = "") -> list[Row]:
@@ -20,31 +22,49 @@ def _code_chat(question: str, language: str, written: str = "") -> list[Row]:
 def _humaneval(row: Row, _: Assets) -> Row:
     # Whitespace at the end of a prompt would split the token that the answer begins with.
     written = row["prompt"].strip()
+    solution = row["prompt"] + row["canonical_solution"]
+    tests = [f"{row['test']}\ncheck({row['entry_point']})"]
+    if "plus_input" in row:
+        tests.append(evalplus.tests(row, solution))
     return {
         "id": row["task_id"],
         "messages": _code_chat("Complete this Python function.", "python", written),
-        "reference": (row["prompt"] + row["canonical_solution"]).strip().removeprefix(written),
-        "tests": f"{row['test']}\ncheck({row['entry_point']})",
+        "reference": solution.strip().removeprefix(written),
+        "tests": tests,
     }
 
 
 def _mbpp(row: Row, _: Assets) -> Row:
     text = row.get("text") or row["prompt"]
-    question = f"{text}\nYour code should pass this test:\n{row['test_list'][0]}"
-    # The references mix tabs, line ends and spacing, which a model would learn in place of the fix.
-    reference = row["code"]
-    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError):
-        reference = ast.unparse(ast.parse(reference))
+    imports, examples = unpacked(row.get("test_imports", [])), unpacked(row["test_list"])
+    tests = [*imports, row.get("test_setup_code", ""), *examples]
+    if "test" in row:  # MBPP+, as Hugging Face has it
+        tests.append(row["test"])
     return {
         "id": row["task_id"],
-        "messages": _code_chat(question, "python"),
-        "reference": reference,
-        "tests": [*row.get("test_imports", []), row.get("test_setup_code", ""), *row["test_list"]],
+        "messages": _code_chat(f"{text}\nYour code should pass this test:\n{examples[0]}", "python"),
+        "reference": _reprinted(row["code"]),
+        "tests": tests,
     }
 
 
-def _gsm8k(row: Row, _: Assets) -> Row:
-    return {"prompt": row["question"], "reference": row["answer"]}
+def _mbpp_plus(row: Row, _: Assets) -> Row:
+    solution = row["canonical_solution"]
+    return {
+        "id": row["task_id"],
+        "messages": _code_chat(
+            row["prompt"].strip().removeprefix('"""').removesuffix('"""').strip(), "python"
+        ),
+        "reference": _reprinted(solution),
+        "tests": ["import math", row.get("assertion", ""), evalplus.tests(row, solution)],
+    }
+
+
+def _reprinted(code: str) -> str:
+    """The references mix tabs, line ends and spacing, which a model would learn in place of the fix."""
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError):
+        return ast.unparse(ast.parse(code))
+    return code
 
 
 def _spider(row: Row, assets: Assets) -> Row:
@@ -64,25 +84,35 @@ def _bird(row: Row, assets: Assets) -> Row:
 
 
 def _spider_without_parse_tree(row: Row, assets: Assets) -> Row:
-    return _spider(row | {"sql": None}, assets)
+    return _spider(row | {"sql": None}, assets) | {"match": "spider"}
 
 
-# The first format whose fields a row has is the row's.
-FORMATS: list[tuple[set[str], Callable[[Row, Assets], Row]]] = [
-    ({"task_id", "prompt", "entry_point", "canonical_solution", "test"}, _humaneval),
-    ({"task_id", "code", "test_list"}, _mbpp),
-    ({"db_id", "question", "query"}, _spider_without_parse_tree),
-    ({"db_id", "question", "sql"}, _bird),
-    ({"question", "answer"}, _gsm8k),
+class Benchmark(NamedTuple):
+    name: str
+    needs: set[str]
+    also_reads: set[str]
+    convert: Callable[[Row, Assets], Row]
+
+
+_PLUS = {"base_input", "plus_input", "atol", "assertion"}
+_SOLVED = {"task_id", "prompt", "entry_point", "canonical_solution"}
+_MBPP = {"text", "prompt", "test", "test_imports", "test_setup_code"}
+# The first whose fields a row has is the row's.
+BENCHMARKS = [
+    Benchmark("HumanEval", _SOLVED | {"test"}, _PLUS, _humaneval),
+    Benchmark("MBPP+", _SOLVED | {"plus_input"}, _PLUS, _mbpp_plus),
+    Benchmark("MBPP", {"task_id", "code", "test_list"}, _MBPP, _mbpp),
+    Benchmark("Spider", {"db_id", "question", "query"}, {"sql", "evidence"}, _spider_without_parse_tree),
+    Benchmark("BIRD", {"db_id", "question", "sql"}, {"evidence", "question_id", "difficulty"}, _bird),
 ]
-COLUMNS = {"text", "evidence", "question_id", "difficulty"}.union(*(fields for fields, _ in FORMATS))
+COLUMNS = {name for one in BENCHMARKS for name in one.needs | one.also_reads}
 
 
-def as_task_row(row: Row, assets: Assets) -> Row:
-    for fields, convert in FORMATS:
-        if fields <= row.keys() and "messages" not in row and "reference" not in row:
-            own = {
-                name: row[name] for name in ("id", "split", "tags", "group", "judge", "rubric") if name in row
-            }
-            return {name: value for name, value in convert(row, assets).items() if value is not None} | own
-    return row
+def as_task_row(row: Row, assets: Assets) -> tuple[Row, str | None]:
+    """And the name of its benchmark, if it is one's."""
+    for name, needs, also_reads, convert in BENCHMARKS:
+        if needs <= row.keys() and "messages" not in row and "reference" not in row:
+            converted = {field: value for field, value in convert(row, assets).items() if value is not None}
+            read = needs | also_reads | {"prompt"}
+            return converted | {field: value for field, value in row.items() if field not in read}, name
+    return row, None

@@ -1,63 +1,103 @@
-"""Rows from a file: JSON Lines, a JSON array, CSV, TSV or Parquet, gzipped or not."""
+"""Rows from a file: JSON Lines, a JSON array, CSV, TSV, a spreadsheet or Parquet, gzipped or not."""
 
-import csv
 import gzip
-import io
-import itertools
 import json
+import math
 import re
 import zlib
-from collections.abc import Collection, Iterator
-from typing import Any, BinaryIO
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, BinaryIO, TextIO
 
 from packgate.core.errors import Invalid, TooLarge
+from packgate.data import tables
+from packgate.data.tasks import Written
+from packgate.schemas.suites import Format
 
 MAX_BYTES = 256 * 2**20
 MAX_ROWS = 200_000
 MAX_DEPTH = 40
+CHUNK_CHARACTERS = 2**20
+
+GZIP, PARQUET, XLSX, XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# A small file that begins so may hold a great deal.
+PACKED = (GZIP, PARQUET, XLSX, XLS)
 
 Row = dict[str, Any]
 _NOT_BLANK = re.compile(r"\S")
 
-csv.field_size_limit(MAX_BYTES)
+
+class Rows:
+    """A file's rows, which are parsed one at a time, as often as they are asked for."""
+
+    def __init__(self, file: BinaryIO, columns: Collection[str], needed: Collection[str]) -> None:
+        """`columns` are the names that match in any letter case. A header has one that is `needed`."""
+        self._data = _unpacked(file)
+        self._columns, self._needed = columns, needed
+        if self._data.startswith(PARQUET):
+            self.format: Format = "Parquet"
+        elif self._data.startswith((XLSX, XLS)):
+            self.format = "spreadsheet"
+        elif re.match(rb"(\xef\xbb\xbf)?\s*[\[{]", self._data):
+            self.format = "JSON"
+        else:
+            self.format = "CSV"
+        if self._data.startswith(XLSX):
+            require_size(tables.unpacked_size(self._data))
+
+    @property
+    def is_table(self) -> bool:
+        """Whether every value is a cell's text."""
+        return self.format in ("CSV", "spreadsheet")
+
+    def __iter__(self) -> Iterator[Row]:
+        number = 0
+        try:
+            for number, row in enumerate(self._parsed(), 1):
+                if number > MAX_ROWS:
+                    raise TooLarge(f"The file has more than {MAX_ROWS:,} rows.")
+                yield _named(row, number, self._columns)
+        except UnicodeDecodeError as error:
+            before = error.object[: error.start][-30:].decode(errors="ignore")
+            raise Invalid(f"The file is not UTF-8 text, after {before!r}. Save it as UTF-8.") from error
+        if not number:
+            raise Invalid("The file has no rows.")
+
+    def missing(self, columns: Iterable[str]) -> set[str]:
+        """Those that no row has."""
+        missing = set(columns)
+        rows = iter(self)
+        while missing and (row := next(rows, None)) is not None:
+            missing -= row.keys()
+        return missing
+
+    def _parsed(self) -> Iterator[Any]:
+        if self.format == "Parquet":
+            return _parquet_rows(self._data)
+        if self.format == "spreadsheet":
+            return tables.sheet_rows(self._data, self._needed)
+        if self.format == "JSON":
+            return _JsonValues(tables.lines_of(self._data)).rows()
+        return tables.csv_rows(self._data, self._needed)
 
 
 def read_rows(file: BinaryIO, columns: Collection[str]) -> list[Row]:
-    """`columns` are the names that the caller knows. They match in any letter case."""
-    if (data := _unpacked(file)).startswith(b"PAR1"):
-        rows = _parquet_rows(data)
-    else:
-        text = _text(data)
-        rows = _json_rows(text) if text.lstrip().startswith(("{", "[")) else _table_rows(text, columns)
-    found = list(itertools.islice(rows, MAX_ROWS + 1))
-    if len(found) > MAX_ROWS:
-        raise TooLarge(f"The file has more than {MAX_ROWS:,} rows.")
-    if not found:
-        raise Invalid("The file has no rows.")
-    return [_named(row, number, columns) for number, row in enumerate(found, 1)]
+    return list(Rows(file, columns, columns))
 
 
 def _unpacked(file: BinaryIO) -> bytes:
-    data = file.read(MAX_BYTES + 1)
+    is_gzip = file.read(len(GZIP)) == GZIP
+    file.seek(0)
     try:
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
+        data = (gzip.GzipFile(fileobj=file, mode="rb") if is_gzip else file).read(MAX_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise Invalid(f"The gzip file is damaged: {error}") from error
-    _require_size(len(data))
+    require_size(len(data))
     return data
 
 
-def _require_size(size: int) -> None:
+def require_size(size: int) -> None:
     if size > MAX_BYTES:
         raise TooLarge(f"The file is larger than {MAX_BYTES // 2**20} MiB, unpacked.")
-
-
-def _text(data: bytes) -> str:
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        raise Invalid(f"The file is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
 
 
 def _parquet_rows(data: bytes) -> Iterator[Any]:
@@ -65,13 +105,15 @@ def _parquet_rows(data: bytes) -> Iterator[Any]:
     from pyarrow.parquet import ParquetFile
 
     try:
-        about = (file := ParquetFile(pyarrow.BufferReader(data))).metadata
+        file = ParquetFile(pyarrow.BufferReader(data))
+        about = file.metadata
         sizes = [about.row_group(index).total_byte_size for index in range(about.num_row_groups)]
-        _require_size(sum(sizes))
+        require_size(sum(sizes))
         # A value that is stored once can fill every row, so no batch may be able to pass the limit.
         unpacked = 0
         for batch in file.iter_batches(min(1024, MAX_BYTES // max([1, *sizes]))):
-            _require_size(unpacked := unpacked + batch.nbytes)
+            unpacked += batch.nbytes
+            require_size(unpacked)
             yield from map(_as_json, batch.to_pylist())
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise Invalid(f"The Parquet file cannot be read: {error}") from error
@@ -90,89 +132,102 @@ def _as_json(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def _json_rows(text: str) -> Iterator[Any]:
-    decoder = json.JSONDecoder()
-    position = 0
-    while found := _NOT_BLANK.search(text, position):
-        start = found.start()
-        try:
-            value, position = decoder.raw_decode(text, start)
-            if "\\ud" in text[start:position].lower():
-                json.dumps(value, ensure_ascii=False).encode()  # half an emoji is JSON, and yet no text
-        except UnicodeEncodeError as error:
-            line = text.count("\n", 0, start) + 1
-            raise Invalid(f"The value at line {line} has half a character, a lone surrogate.") from error
-        except ValueError as error:
-            raise Invalid(f"The file is not valid JSON: {error}.") from error
-        except RecursionError as error:
-            raise TooLarge(f"The file is nested more than {MAX_DEPTH} levels deep.") from error
-        yield from value if isinstance(value, list) else [value]
+class _JsonValues:
+    """JSON values one after another, of which an array stands for its items."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._decoder = json.JSONDecoder(parse_float=Written.parse, object_pairs_hook=_object)
+        self._text, self._position, self._lines_before = "", 0, 0
+
+    def rows(self) -> Iterator[Any]:
+        while self._next_character():
+            if self._take("["):
+                yield from self._items()
+            else:
+                yield self._value()
+
+    def _items(self) -> Iterator[Any]:
+        while not self._take("]"):
+            yield self._value()
+            if not self._take(",") and self._next_character() != "]":
+                raise self._invalid("Expecting ',' or ']'", self._position)
+
+    def _take(self, character: str) -> bool:
+        if found := self._next_character() == character:
+            self._position += 1
+        return found
+
+    def _next_character(self) -> str:
+        while not (found := _NOT_BLANK.search(self._text, self._position)):
+            self._position = len(self._text)
+            if not self._read_more():
+                return ""
+        self._position = found.start()
+        return found[0]
+
+    def _value(self) -> Any:
+        while True:
+            try:
+                value, end = self._decoder.raw_decode(self._text, self._position)
+                if "\\ud" in self._text[self._position : end].lower():
+                    json.dumps(value, ensure_ascii=False).encode()  # half an emoji is JSON, and yet no text
+            except json.JSONDecodeError as error:
+                may_go_on = error.msg.startswith("Unterminated") or len(self._text) - error.pos < 16
+                if not (may_go_on and self._read_more()):
+                    raise self._invalid(error.msg, error.pos) from error
+            except UnicodeEncodeError as error:
+                raise self._invalid("Half a character, a lone surrogate", self._position) from error
+            except ValueError as error:
+                raise self._invalid(str(error), self._position) from error
+            except RecursionError as error:
+                raise TooLarge(f"The file is nested more than {MAX_DEPTH} levels deep.") from error
+            else:
+                self._position = end
+                return value
+
+    def _read_more(self) -> bool:
+        rest = self._text[self._position :]
+        if more := self._file.read(max(CHUNK_CHARACTERS, len(rest))):
+            self._lines_before += self._text.count("\n", 0, self._position)
+            self._text, self._position = rest + more, 0
+        return bool(more)
+
+    def _invalid(self, cause: str, position: int) -> Invalid:
+        line = self._lines_before + self._text.count("\n", 0, position) + 1
+        return Invalid(f"The file is not valid JSON: {cause}: line {line}.")
 
 
-def _table_rows(text: str, columns: Collection[str]) -> Iterator[Row]:
-    if not text.strip():
-        return
-    lines = io.StringIO(text).readlines()
-    # The header is the early line that names most known columns, under the separator that shows them.
-    known, skipped, separator = max(
-        (sum(cell.strip(' "\n').lower() in columns for cell in line.split(separator)), -index, separator)
-        for index, line in enumerate(lines[:20])
-        for separator in ",;\t|"
-    )
-    if not known:
-        raise Invalid(f"The file is neither JSON nor a table with a column such as {next(iter(columns))!r}.")
-    if separator not in lines[-skipped]:
-        separator = ","
-    spaced = f"{separator} " in lines[-skipped]
-    table = _with_quotes_doubled("".join(lines[-skipped:]), separator)
-    reader = csv.reader(io.StringIO(table), delimiter=separator, strict=True, skipinitialspace=spaced)
-    try:
-        header = [name.strip() for name in next(reader)]
-        if twice := [name for name in header if name and header.count(name) > 1]:
-            raise Invalid(f"The header names {twice[0]!r} twice.")
-        for cells in reader:
-            filled = [
-                (name, cell) for name, cell in itertools.zip_longest(header, cells) if (cell or "").strip()
-            ]
-            if any(name is None for name, _ in filled):
-                raise csv.Error(f"more cells than the header has. Quote text that contains {separator!r}")
-            if filled and len(cells) < len(header) and len(filled) == 1:
-                raise csv.Error("one cell, where the header has several")
-            if filled and [cell.strip() for cell in cells] != header:
-                yield {name: cell for name, cell in filled if name}
-    except csv.Error as error:
-        raise Invalid(f"Line {reader.line_num - skipped}: {error}.") from error
-
-
-def _with_quotes_doubled(table: str, separator: str) -> str:
-    """People type "a "b" c". A pair of quotes that opens after a space, and ends no cell, is text."""
-    end = f"{re.escape(separator)}\\n"
-    phrase = f'(?<= )"[^"{end}][^"\\n]*+"(?=[^{end}])'
-    quoted = re.compile(f'(?<![^{end}])"((?:[^"]++|""|{phrase})*+)"(?![^{end}])')
-
-    def doubled(cell: re.Match[str]) -> str:
-        if '"' not in cell[1].replace('""', ""):
-            return cell[0]
-        return '"{}"'.format(re.sub('""?', '""', cell[1]))
-
-    return quoted.sub(doubled, table)
+def _object(pairs: list[tuple[str, Any]]) -> Row:
+    found: Row = {}
+    for name, value in pairs:
+        if name in found:
+            raise ValueError(f"An object names {name!r} twice")
+        found[name] = value
+    return found
 
 
 def _named(row: Any, number: int, columns: Collection[str]) -> Row:
     if not isinstance(row, dict):
         raise Invalid(f"Row {number} is not an object.")
-    level = [row]
-    for _ in range(MAX_DEPTH):
-        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
-        if not (level := [child for child in children if isinstance(child, dict | list)]):  # type: ignore[misc]
-            break
-    else:
+    if _is_too_deep(row):
         raise TooLarge(f"Row {number} is nested more than {MAX_DEPTH} levels deep.")
     named = {}
     for key, value in row.items():
         name = key.strip().lower() if key.strip().lower() in columns else key
         if name in named:
             raise Invalid(f"Row {number} names {name!r} twice.")
-        if value is not None:
+        # pandas writes NaN where a row has no value.
+        if value is not None and not (isinstance(value, float) and math.isnan(value)):
             named[name] = value
     return named
+
+
+def _is_too_deep(row: Row) -> bool:
+    level: list[Any] = [row]
+    for _ in range(MAX_DEPTH):
+        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
+        level = [child for child in children if isinstance(child, dict | list)]
+        if not level:
+            return False
+    return True

@@ -1,19 +1,17 @@
 """Suites and their immutable versions."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import BinaryIO
 
 from sqlmodel import Session
 
-from packgate.core.errors import Invalid, NotFound
-from packgate.core.hashing import canonical, digest
-from packgate.data import graders, taskfile
-from packgate.data.graders.sql import database_name
-from packgate.data.tasks import Assets, Task
+from packgate.core.errors import NotFound
+from packgate.data import apart, leaks, stored
+from packgate.data.tasks import Assets, Split, Task
+from packgate.schemas.suites import SuiteOptions
 from packgate.storage.store import Store
 from packgate.storage.tables import Suite
 
@@ -35,7 +33,15 @@ class Opened:
 
     def seen(self, trained_on: Set[str]) -> set[str]:
         """The ids of the holdout tasks that a pack's `trained_on` covers."""
-        return {task.id for task in self.split("holdout") if task.fingerprint in trained_on}
+        if not trained_on:
+            return set()
+        same = {task.id for task in self.split("holdout") if task.fingerprint in trained_on}
+        return same.union(self.questions.within(trained_on))
+
+    @cached_property
+    def questions(self) -> leaks.Holdout:
+        holdout = {task.id: task.chat for task in self.split("holdout")}
+        return leaks.Holdout((task.chat for task in self.split("train")), holdout)
 
 
 def latest(session: Session, name: str) -> Suite | None:
@@ -43,22 +49,26 @@ def latest(session: Session, name: str) -> Suite | None:
 
 
 def get(session: Session, name: str, version: int | None = None) -> Suite:
-    if not (suite := Suite.find(session, name=name, version=version) if version else latest(session, name)):
+    suite = Suite.find(session, name=name, version=version) if version else latest(session, name)
+    if not suite:
         raise NotFound(f"There is no suite {name!r}" + (f" with version {version}." if version else "."))
     return suite
 
 
 def opened(store: Store, suite: Suite) -> Opened:
-    databases = {name: store.path(sha256) for name, sha256 in suite.databases.items()}
-    stop = suite.options.get("stop")
-    return Opened(
-        suite.name,
-        suite.grader,
-        tasks_in(store.path(suite.file)),
-        Assets(databases, suite.script),
-        suite.options.get("max_new_tokens"),
-        None if stop is None else tuple(stop),
-    )
+    """With all of its tasks in memory. For the API there are `outline` and `each_task`."""
+    return _with_tasks(store, suite, stored.all_tasks(store.path(suite.file), suite.tasks))
+
+
+def outline(store: Store, suite: Suite) -> Opened:
+    """With a blank task for each kind of task that it has: each split, with each tag and `label`."""
+    kinds = _kinds(store.path(suite.file))
+    tasks = [Task(prompt="?", split=split, tags=tags, label=label) for split, tags, label in kinds]
+    return _with_tasks(store, suite, tuple(tasks))
+
+
+def each_task(store: Store, suite: Suite) -> Iterator[Task]:
+    return stored.each_task(store.path(suite.file))
 
 
 def open_versions(session: Session, store: Store, versions: Mapping[str, int]) -> dict[str, Opened]:
@@ -66,68 +76,40 @@ def open_versions(session: Session, store: Store, versions: Mapping[str, int]) -
 
 
 def like_holdout(named: Iterable[Opened]) -> Callable[[Task], bool]:
-    """Whether a row matches a holdout task of these suites, or was made from one."""
-    held_out = {task.fingerprint for suite in named for task in suite.split("holdout")}
-    return lambda row: not held_out.isdisjoint(row.fingerprints)
+    """Whether a row holds the question of a holdout task of these suites, or was made from such a task."""
+    guarded = list(named)
+    held_out = {task.fingerprint for suite in guarded for task in suite.split("holdout")}
 
+    def is_like(row: Task) -> bool:
+        left = row.fingerprints
+        return not held_out.isdisjoint(left) or any(list(suite.questions.within(left)) for suite in guarded)
 
-@lru_cache(maxsize=16)
-def tasks_in(stored: Path) -> tuple[Task, ...]:
-    return tuple(Task.from_row(json.loads(line)) for line in stored.read_bytes().splitlines())
+    return is_like
 
 
 def put_tasks(store: Store, tasks: Iterable[Task]) -> str:
-    return store.put(b"".join(canonical(task.row()) + b"\n" for task in tasks))
+    return store.put_chunks(map(stored.line_of, tasks))
 
 
-@dataclass(frozen=True)
-class Upload:
-    name: str
-    grader: str
-    file: BinaryIO
-    databases: dict[str, Path]  # by file name
-    script: str | None
-    holdout: float
-    append: bool
-    defaults: dict[str, str]  # for the rows that lack them
-    columns: dict[str, str]
-    tag: str | None
+def _with_tasks(store: Store, suite: Suite, tasks: tuple[Task, ...]) -> Opened:
+    assets = Assets({name: store.path(sha256) for name, sha256 in suite.databases.items()}, suite.script)
+    options = SuiteOptions.model_validate(suite.options)
+    stop = None if options.stop is None else tuple(options.stop)
+    return Opened(suite.name, suite.grader, tasks, assets, options.max_new_tokens, stop)
 
 
-def prepare(store: Store, upload: Upload, previous: Suite | None) -> Suite:
-    """The version that follows `previous`. Nothing is stored until all of the upload is known to be good."""
-    if upload.append and previous and previous.grader != upload.grader:
-        raise Invalid(f"grader: the suite's is {previous.grader!r}, and `append` cannot change it.")
-    old = opened(store, previous) if previous else Opened(upload.name, upload.grader, (), Assets())
-    uploaded = {database_name(name): path for name, path in upload.databases.items()}
-    kept = old.assets.databases if upload.append or not uploaded else {}
-    assets = Assets(kept | uploaded, upload.script or old.assets.script)
-    grader = graders.named(upload.grader)
-    new = taskfile.read_tasks(upload.file, grader, assets, upload.defaults, upload.columns)
-    if upload.tag:
-        new = [
-            task.model_copy(update={"tags": list(dict.fromkeys([*task.tags, upload.tag]))}) for task in new
-        ]
-    tasks = taskfile.next_version(old.tasks, new, upload.holdout, append=upload.append)
-    for task in old.tasks if upload.append and uploaded else ():
-        try:
-            grader.check(task, assets)
-        except Invalid as error:
-            raise Invalid(f"With these databases, the earlier task {task.id} breaks: {error}") from error
+_Kind = tuple[Split | None, tuple[str, ...], str | None]
 
-    databases = {name: path.name for name, path in kept.items()}
-    for name, path in uploaded.items():
-        with path.open("rb") as source:
-            databases[name] = store.put(source)
-    file = put_tasks(store, tasks)
-    return Suite(
-        name=upload.name,
-        version=previous.version + 1 if previous else 1,
-        grader=upload.grader,
-        digest=digest([upload.grader, file, databases, assets.script]),
-        file=file,
-        databases=databases,
-        script=assets.script,
-        tasks=len(tasks),
-        holdout=sum(task.split == "holdout" for task in tasks),
-    )
+
+@lru_cache(maxsize=8)
+def _kinds(path: Path) -> set[_Kind]:
+    return apart.run(partial(_read_kinds, path), [path])
+
+
+def _read_kinds(path: Path) -> set[_Kind]:
+    kinds: set[_Kind] = set()
+    with path.open("rb") as lines:
+        for row in map(json.loads, lines):
+            for tags in [(tag,) for tag in row.get("tags", [])] or [()]:
+                kinds.add((row.get("split"), tags, row.get("label")))
+    return kinds

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from packgate.core.hashing import digest
+from packgate.data import leaks
 
 FENCE = "```"
 # Tasks that were stored before these were fields may have columns of the same names, with any meaning.
@@ -21,21 +22,37 @@ MARKED_FIELDS = ("accepted", "choices", "assert", "tool_calls", "reasoning")
 FORMAT = "packgate_format"
 
 
+class Written(float):
+    """A JSON number that remembers its spelling: as a label or an answer, 1.10 is not 1.1."""
+
+    text: str
+
+    @classmethod
+    def parse(cls, text: str) -> float:
+        if repr(plain := float(text)) == text:
+            return plain
+        number = cls(text)
+        number.text = text
+        return number
+
+
 def unpacked(value: Any) -> Any:
     """A table's cell holds a list or an object as JSON."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            return json.loads(value, parse_float=Written.parse)
     return value
 
 
-def _text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
+    if isinstance(value, Written):
+        return value.text
     return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
 
 
 def _lines(value: Any) -> Any:
     value = unpacked(value)
-    return "\n".join(map(_text, value)) if isinstance(value, list) else value
+    return "\n".join(map(as_text, value)) if isinstance(value, list) else value
 
 
 def _tags(value: Any) -> Any:
@@ -64,8 +81,8 @@ def _with_object_arguments(call: Any) -> Any:
 
 
 Cell = BeforeValidator(unpacked)
-Text = Annotated[str, BeforeValidator(_text)]
-Label = Annotated[str, BeforeValidator(lambda value: _text(value).strip()), Field(min_length=1)]
+Text = Annotated[str, BeforeValidator(as_text)]
+Label = Annotated[str, BeforeValidator(lambda value: as_text(value).strip()), Field(min_length=1)]
 Answers = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Split = Annotated[Literal["train", "holdout"], BeforeValidator(_lowered)]
 
@@ -140,7 +157,7 @@ class Task(BaseModel):
     cases: Annotated[list[Case], Cell] = []
     # sql
     database: Label | None = None
-    match: Annotated[Literal["multiset", "set"], BeforeValidator(_lowered)] = "multiset"
+    match: Annotated[Literal["multiset", "set", "spider"], BeforeValidator(_lowered)] = "multiset"
     # json
     json_schema: Annotated[dict[str, Any] | None, Cell, Field(alias="schema")] = None
     fields: Annotated[dict[str, Any] | None, Cell] = None
@@ -215,8 +232,9 @@ class Task(BaseModel):
 
     @property
     def chat(self) -> list[dict[str, Any]]:
-        messages = self.messages or [Message(role="user", content=self.prompt or "")]
-        return [message.model_dump() for message in messages]
+        if not self.messages:
+            return [{"role": "user", "content": self.prompt}]
+        return [message.model_dump() for message in self.messages]
 
     @property
     def start(self) -> str:
@@ -226,17 +244,9 @@ class Task(BaseModel):
     def answered(self, turn: int = -1) -> "Task":
         """With an assistant message as its reference, and what comes before as its prompt."""
         chat = self.chat
-        reply = chat[turn]
-        row = {name: value for name, value in self.row().items() if name != FORMAT}
-        for name in self.columns.keys() & MARKED_FIELDS:
-            del row[name]
-        row["messages"] = chat[:turn]
-        row["reference"] = reply["content"] or None
-        if reasoning := reply.get("reasoning_content") or reply.get("reasoning") or reply.get("thinking"):
-            row["reasoning"] = reasoning
-        if calls := reply.get("tool_calls") or reply.get("function_call"):
-            row["tool_calls"] = calls
-        return Task.model_validate(row)
+        old_columns = self.columns.keys() & MARKED_FIELDS
+        row = {name: value for name, value in self.row().items() if name not in {FORMAT, *old_columns}}
+        return Task.model_validate(row | {"messages": chat[:turn]} | answer_fields(chat[turn]))
 
     @property
     def open_code(self) -> str | None:
@@ -247,13 +257,28 @@ class Task(BaseModel):
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same for the same question under any id, spacing, letter case or opening fence."""
-        text = re.sub(FENCE + r"\w*", "", "\n".join(message["content"] for message in self.chat))
-        return digest("".join(unicodedata.normalize("NFKC", text).casefold().split()))[:32]
+        return fingerprint(self.chat)
 
     @property
     def fingerprints(self) -> set[str]:
-        return {self.fingerprint, self.origin or self.fingerprint}
+        """What training on it adds to a pack's `trained_on`."""
+        return {self.fingerprint, self.origin or self.fingerprint, leaks.trace(self.chat)}
+
+
+def answer_fields(reply: dict[str, Any]) -> dict[str, Any]:
+    """An assistant message, as the fields of a task."""
+    fields = {
+        "reference": reply.get("content"),
+        "reasoning": reply.get("reasoning_content") or reply.get("reasoning") or reply.get("thinking"),
+        "tool_calls": reply.get("tool_calls") or reply.get("function_call"),
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def fingerprint(chat: list[dict[str, Any]]) -> str:
+    """The same for the same chat under any spacing, letter case or opening fence. Packs store it."""
+    text = re.sub(FENCE + r"\w*", "", "\n".join(message["content"] for message in chat))
+    return digest("".join(unicodedata.normalize("NFKC", text).casefold().split()))[:32]
 
 
 @dataclass(frozen=True)
