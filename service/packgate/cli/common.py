@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from packgate.core.errors import Invalid
+from packgate.data.graders import GRADERS
 
 if TYPE_CHECKING:
     from packgate.client import Client
@@ -25,7 +26,16 @@ Databases = Annotated[Path | None, typer.Option(exists=True, help="An SQLite fil
 Script = Annotated[
     Path | None, typer.Option(exists=True, dir_okay=False, help="Defines check(task, output).")
 ]
-GRADERS = "exact, number, python, stdio, sql, json, script or verdict."
+System = Annotated[str | None, typer.Option(help="The system prompt, for rows that have none.")]
+Template = Annotated[
+    str | None, typer.Option(help="The prompt, with {{column}} where a column's value goes.")
+]
+Grader = Annotated[
+    str | None,
+    typer.Option(help=f"{', '.join(GRADERS)}. A new suite gets text, or what its fields call for."),
+]
+Replace = Annotated[bool, typer.Option("--replace", help="A row with a known id replaces that task.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say how the file would be read. Store nothing.")]
 
 
 def group(help: str | None = None, **options: Any) -> typer.Typer:
@@ -70,11 +80,30 @@ def json_object(path: Path) -> dict[str, Any]:
 def show(item: Any, as_json: bool) -> None:
     from packgate.cli import screen
 
-    print(item.model_dump_json()) if as_json else screen.record(item.model_dump(mode="json"))
+    if as_json:
+        print(item.model_dump_json())
+    else:
+        screen.record(item.model_dump(mode="json"))
+
+
+def show_upload(uploaded: Any, as_json: bool) -> None:
+    from packgate.cli import screen, uploads
+
+    print(uploaded.model_dump_json() if as_json else screen.plain(uploads.account(uploaded)))
+
+
+def tell_upload(uploaded: Any) -> None:
+    """For a command whose result is a job's."""
+    from packgate.cli import screen, uploads
+
+    screen.tell(uploads.account(uploaded))
 
 
 def show_list(items: Iterable[Any], columns: str, limit: int, as_json: bool) -> None:
     from packgate.cli import screen
 
     rows = [item.model_dump(mode="json") for item in islice(items, limit)]
-    print(json.dumps(rows)) if as_json else screen.listing(rows, columns.split())
+    if as_json:
+        print(json.dumps(rows))
+    else:
+        screen.listing(rows, columns.split())

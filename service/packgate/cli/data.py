@@ -9,11 +9,23 @@ from typing import Annotated, Any
 import typer
 
 from packgate.cli import common
-from packgate.cli.common import GRADERS, AsJson, Columns, Databases, Limit, Script
+from packgate.cli.common import (
+    AsJson,
+    Columns,
+    Databases,
+    DryRun,
+    Grader,
+    Limit,
+    Replace,
+    Script,
+    System,
+    Template,
+)
+from packgate.data.graders import GRADERS
 
 app = common.group()
 suite, dataset = common.group("Upload and read suites."), common.group("Upload and read datasets.")
-Rows = Annotated[Path, common.file("JSON Lines, JSON, CSV, TSV or Parquet, gzipped or not.")]
+Rows = Annotated[Path, common.file("JSON Lines, JSON, CSV, TSV, .xlsx or Parquet, gzipped or not.")]
 
 
 def beside_tasks(columns: list[str] | None, databases: Path | None, script: Path | None) -> dict[str, Any]:
@@ -29,28 +41,50 @@ def beside_tasks(columns: list[str] | None, databases: Path | None, script: Path
 def upload_suite(
     name: str,
     file: Rows,
-    grader: Annotated[str | None, typer.Option(help=f"{GRADERS} Or judge.")] = None,
+    grader: Grader = None,
     append: Annotated[bool, typer.Option("--append", help="Keep the earlier tasks too.")] = False,
+    replace: Replace = False,
     holdout: Annotated[
         float | None, typer.Option(help="The share held out: 0.3, or 0 with --append.")
     ] = None,
     tag: Annotated[str | None, typer.Option(help="For every task in the file.")] = None,
     columns: Columns = None,
+    template: Template = None,
+    system: System = None,
     databases: Databases = None,
     script: Script = None,
     judge: Annotated[str | None, typer.Option(help="An endpoint's name.")] = None,
     rubric: str | None = None,
+    max_new_tokens: Annotated[
+        int | None, typer.Option(help="For this suite, in place of the pack's.")
+    ] = None,
+    stop: Annotated[list[str] | None, typer.Option(help="Likewise. Repeat it.")] = None,
+    forget: Annotated[
+        list[str] | None, typer.Option(help="A remembered option not to inherit, such as system. Repeat it.")
+    ] = None,
+    dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a suite, or its next version."""
-    more: dict[str, Any] = beside_tasks(columns, databases, script) | {
-        "tag": tag,
-        "judge": judge,
-        "rubric": rubric,
-    }
-    common.show(
-        common.client().upload_suite(name, file, grader, append=append, holdout=holdout, **more), as_json
+    uploaded = common.client().upload_suite(
+        name,
+        file,
+        grader,
+        append=append,
+        replace=replace,
+        holdout=holdout,
+        tag=tag,
+        template=template,
+        system=system,
+        judge=judge,
+        rubric=rubric,
+        max_new_tokens=max_new_tokens,
+        stop=stop or (),
+        forget=forget or (),
+        dry_run=dry_run,
+        **beside_tasks(columns, databases, script),
     )
+    common.show_upload(uploaded, as_json)
 
 
 @suite.command("list")
@@ -72,9 +106,20 @@ def tasks(name: str, version: int | None = None) -> None:
 
 
 @dataset.command("upload")
-def upload_dataset(name: str, file: Rows, columns: Columns = None, as_json: AsJson = False) -> None:
+def upload_dataset(
+    name: str,
+    file: Rows,
+    columns: Columns = None,
+    template: Template = None,
+    system: System = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
     """Store rows to train on."""
-    common.show(common.client().upload_dataset(name, file, columns=common.pairs(columns)), as_json)
+    uploaded = common.client().upload_dataset(
+        name, file, columns=common.pairs(columns), template=template, system=system, dry_run=dry_run
+    )
+    common.show_upload(uploaded, as_json)
 
 
 @dataset.command("list")
@@ -99,7 +144,7 @@ def rows(name: str) -> None:
 def grade(
     suite: Annotated[Path, common.file("Tasks.")],
     outputs: Annotated[Path, common.file("Rows of id and output.")],
-    grader: Annotated[str, typer.Option(help=GRADERS)],
+    grader: Annotated[str, typer.Option(help=", ".join(GRADERS))],
     columns: Columns = None,
     databases: Databases = None,
     script: Script = None,

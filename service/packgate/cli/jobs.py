@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from packgate.cli import common, data, outcome
-from packgate.cli.common import GRADERS, AsJson, Columns, Databases, Limit, ModelName, Script
+from packgate.cli.common import (
+    AsJson,
+    Columns,
+    Databases,
+    Grader,
+    Limit,
+    ModelName,
+    Replace,
+    Script,
+    System,
+    Template,
+)
 from packgate.cli.outcome import Detach, Junit, Markdown, conclude
 from packgate.core.errors import Conflict, Invalid, PackgateError
 
@@ -24,7 +35,8 @@ Recipe = Annotated[
 ]
 Tokens = Annotated[int | None, typer.Option("--max-new-tokens", help="512, or the base's.")]
 Decoding = Annotated[
-    list[str] | None, typer.Option(metavar="FIELD=VALUE", help="stop or repetition_penalty. Repeat it.")
+    list[str] | None,
+    typer.Option(metavar="FIELD=VALUE", help="stop, repetition_penalty or template. Repeat it."),
 ]
 
 
@@ -32,8 +44,10 @@ Decoding = Annotated[
 def fix(
     source: Annotated[str, typer.Argument(help="A Hugging Face id, or a folder.")],
     tasks: Annotated[Path, common.file("Prompts, with what the grader needs.")],
-    grader: Annotated[str | None, typer.Option(help=f"{GRADERS} By default exact.")] = None,
+    grader: Grader = None,
     columns: Columns = None,
+    template: Template = None,
+    system: System = None,
     databases: Databases = None,
     script: Script = None,
     max_new_tokens: Tokens = None,
@@ -62,10 +76,9 @@ def fix(
             f"packgate surgery --add {tasks}, or start another model with --model NAME."
         )
     more = data.beside_tasks(columns, databases, script)
+    more.update(template=template, system=system)
     # Run again, it keeps the tasks that were added since.
-    grader = grader or (None if known else "exact")
-    suite = client.upload_suite(name, tasks, grader, append=bool(known), holdout=0.3, **more)
-    screen.tell(f"The suite {suite.name} has {suite.tasks} tasks, {suite.holdout} of them held out.")
+    common.tell_upload(client.upload_suite(name, tasks, grader, append=bool(known), holdout=0.3, **more))
     if not (known or client.set_gate(suites=[name])).production:
         first = outcome.finished(client, _import(client, source, max_new_tokens, decoding))
         if not first.promoted:
@@ -107,6 +120,7 @@ def surgery(
         Path | None, typer.Option(exists=True, dir_okay=False, help="Failures to append to the suite first.")
     ] = None,
     tag: Annotated[str | None, typer.Option(help="For the added tasks.")] = None,
+    replace: Replace = False,
     columns: Columns = None,
     spare: Annotated[str | None, typer.Option(help="A dataset of prompts to answer as before.")] = None,
     base: Base = None,
@@ -119,19 +133,19 @@ def surgery(
     as_json: AsJson = False,
 ) -> None:
     """Train production on its failures, while it keeps its anchors."""
-    from packgate.cli import screen
-
     client, chosen = common.client(model), common.fields(recipe)
     if add:
-        if len(names := suite or list(_model(client).suites)) != 1:
+        names = suite or list(_model(client).suites)
+        if len(names) != 1:
             raise Invalid(f"--add needs one --suite. The choice is {', '.join(names)}.")
-        before = client.suite(names[0])
-        after = client.upload_suite(before.name, add, append=True, tag=tag, columns=common.pairs(columns))
-        screen.tell(
-            f"The suite {after.name} has {after.tasks} tasks, {after.tasks - before.tasks} of them new."
+        name = client.suite(names[0]).name  # a misspelt one must not become a new suite
+        common.tell_upload(
+            client.upload_suite(
+                name, add, append=True, replace=replace, tag=tag, columns=common.pairs(columns)
+            )
         )
-    elif tag or columns:
-        raise Invalid("--tag and --map are for the file that --add names.")
+    elif tag or columns or replace:
+        raise Invalid("--tag, --map and --replace are for the file that --add names.")
     started = client.surgery(suites=suite or None, base=base, spare=spare, recipe=chosen, promote=promote)
     conclude(client, started, as_json, detach, markdown, junit)
 
@@ -141,6 +155,8 @@ def train(
     dataset: Annotated[str, typer.Argument(help="A stored dataset, or a file to upload.")],
     method: Annotated[str, typer.Option(help="sft or orpo.")] = "sft",
     columns: Columns = None,
+    template: Template = None,
+    system: System = None,
     base: Base = None,
     recipe: Recipe = None,
     min_gap: Annotated[float | None, typer.Option(help="Refuse preferences with a lower gap.")] = None,
@@ -153,8 +169,15 @@ def train(
 ) -> None:
     """Train on a dataset, and gate the result."""
     client = common.client(model)
-    if (file := Path(dataset)).is_file():
-        dataset = client.upload_dataset(_name_of(file), file, columns=common.pairs(columns)).digest
+    file = Path(dataset)
+    if file.is_file():
+        uploaded = client.upload_dataset(
+            _name_of(file), file, columns=common.pairs(columns), template=template, system=system
+        )
+        common.tell_upload(uploaded)
+        dataset = uploaded.digest
+    elif columns or template or system:
+        raise Invalid(f"--map, --template and --system are for a file, and there is no file {dataset}.")
     started = client.train(
         dataset, method, base=base, recipe=common.fields(recipe), min_gap=min_gap, promote=promote
     )

@@ -1,9 +1,7 @@
 """The Python client. A method takes the fields of its route, and a refusal raises `ApiError`."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
@@ -11,14 +9,14 @@ from urllib.parse import quote
 from packgate.client.connection import ApiError, Connection
 from packgate.packs import sources
 from packgate.schemas import responses
+from packgate.schemas.responses.data import UploadedDataset, UploadedSuite
 from packgate.storage.store import sha256_of
 
 __all__ = ["ApiError", "Client"]
 
-WAIT_SECONDS = 30
-
 View = TypeVar("View", bound=responses.View)
 Json = dict[str, Any]
+Labels = dict[str, str | None]
 
 
 def _at(*parts: str) -> str:
@@ -79,28 +77,44 @@ class Client:
         grader: str | None = None,
         *,
         append: bool = False,
+        replace: bool = False,
         holdout: float | None = None,
         tag: str | None = None,
         columns: Mapping[str, str] | None = None,
+        template: str | None = None,
+        system: str | None = None,
         databases: Sequence[Path] = (),
         script: Path | None = None,
         judge: str | None = None,
         rubric: str | None = None,
-    ) -> responses.Suite:
-        files = [
-            ("file", file),
-            *(("databases", one) for one in databases),
-            *([("script", script)] if script else []),
-        ]
-        form = {
-            "grader": grader,
-            "append": append,
-            "holdout": holdout,
-            "tag": tag,
-            "judge": judge,
-            "rubric": rubric,
-        }
-        return self._upload(responses.Suite, "/suites", files, columns, name=name, **form)
+        max_new_tokens: int | None = None,
+        stop: Sequence[str] = (),
+        forget: Sequence[str] = (),
+        dry_run: bool = False,
+    ) -> UploadedSuite:
+        files = [("file", file), *(("databases", one) for one in databases)]
+        if script:
+            files.append(("script", script))
+        return self._upload(
+            UploadedSuite,
+            "/suites",
+            files,
+            columns,
+            name=name,
+            grader=grader,
+            append=append,
+            replace=replace,
+            holdout=holdout,
+            tag=tag,
+            template=template,
+            system=system,
+            judge=judge,
+            rubric=rubric,
+            max_new_tokens=max_new_tokens,
+            stop=list(stop),
+            forget=list(forget),
+            dry_run=dry_run,
+        )
 
     def suite(self, name: str, version: int | None = None) -> responses.Suite:
         return self._ask(responses.Suite, "GET", _at("suites", name), params=_given(version=version))
@@ -109,12 +123,21 @@ class Client:
         return self._list(responses.Suite, "/suites")
 
     def suite_tasks(self, name: str, version: int | None = None) -> Iterator[bytes]:
-        return self.connection.download(_at("suites", name, "tasks") + f"?version={version}" * bool(version))
+        query = f"?version={version}" if version else ""
+        return self.connection.download(_at("suites", name, "tasks") + query)
 
     def upload_dataset(
-        self, name: str, file: Path, *, columns: Mapping[str, str] | None = None
-    ) -> responses.Dataset:
-        return self._upload(responses.Dataset, "/datasets", [("file", file)], columns, name=name)
+        self,
+        name: str,
+        file: Path,
+        *,
+        columns: Mapping[str, str] | None = None,
+        template: str | None = None,
+        system: str | None = None,
+        dry_run: bool = False,
+    ) -> UploadedDataset:
+        form = {"name": name, "template": template, "system": system, "dry_run": dry_run}
+        return self._upload(UploadedDataset, "/datasets", [("file", file)], columns, **form)
 
     def dataset(self, name: str) -> responses.Dataset:
         return self._ask(responses.Dataset, "GET", _at("datasets", name))
@@ -133,32 +156,29 @@ class Client:
     def model(self) -> responses.Model:
         return self._ask(responses.Model, "GET", _at("models", self.name))
 
-    def models(self) -> Iterator[responses.ModelSummary]:
-        return self._list(responses.ModelSummary, "/models")
+    def models(self, labels: Sequence[str] = ()) -> Iterator[responses.ModelSummary]:
+        return self._list(responses.ModelSummary, "/models", label=list(labels))
+
+    def describe_model(
+        self, *, description: str | None = None, labels: Labels | None = None
+    ) -> responses.Model:
+        """A label whose value is None is removed."""
+        self.connection.call(
+            "PATCH", _at("models", self.name), _given(description=description, labels=labels)
+        )
+        return self.model()
 
     def production(self) -> responses.Production:
         return self._ask(responses.Production, "GET", "/packs/production", params={"model": self.name})
 
+    def candidate(self) -> responses.Production:
+        return self._ask(responses.Production, "GET", "/packs/candidate", params={"model": self.name})
+
     def watch(self) -> Iterator[responses.Production]:
         """Production now, and after each move. It waits for a first release, and sits out any outage."""
-        known = '"none"'
-        for number in count():
-            try:
-                asked: Json = {
-                    "params": {"model": self.name, "wait": WAIT_SECONDS},
-                    "timeout": WAIT_SECONDS + 10,
-                }
-                reply = self.connection.send(
-                    "GET", "/packs/production", headers={"If-None-Match": known}, **asked
-                )
-            except ApiError as error:
-                if error.status != 404 and (error.status < 500 or not number):
-                    raise
-                time.sleep(0.2)
-                continue
-            if reply.status_code == 200:
-                known = reply.headers["etag"]
-                yield responses.Production.model_validate_json(reply.content)
+        for pack in self.connection.follow("production", self.name):
+            if pack:
+                yield responses.Production.model_validate(pack)
 
     def promote(self, pack: str, reason: str | None = None) -> responses.Release:
         return self._ask(responses.Release, "POST", _at("packs", pack, "promote"), {"reason": reason})
@@ -184,13 +204,15 @@ class Client:
 
     def upload_folder(self, folder: Path, sending: Callable[[Path], object] = lambda _: None) -> Json:
         """A `source` for `import_pack`. It sends only a model's own files, of those the store lacks."""
-        paths = sources.files_in(folder := Path(folder).resolve())
+        folder = Path(folder).resolve()
+        paths = sources.files_in(folder)
         hashes = {name: sha256_of(path) for name, path in paths.items()}
-        missing = self.connection.call("POST", "/files/missing", {"sha256": list(hashes.values())})["missing"]
-        for sha256, name in {sha256: name for name, sha256 in hashes.items() if sha256 in missing}.items():
-            sending(paths[name])
-            with paths[name].open("rb") as content:
-                self.connection.send("PUT", f"/files/{sha256}", content=content)
+        for sha256, name in {sha256: name for name, sha256 in hashes.items()}.items():
+            # The server reads a file to see that it is whole, so one at a time keeps each request short.
+            if self.connection.call("POST", "/files/missing", {"sha256": [sha256]})["missing"]:
+                sending(paths[name])
+                with paths[name].open("rb") as content:
+                    self.connection.send("PUT", f"/files/{sha256}", content=content)
         return {"name": str(folder), "files": hashes}
 
     def surgery(
@@ -253,8 +275,14 @@ class Client:
     def pack(self, id: str) -> responses.Pack:
         return self.production() if id == "production" else self._ask(responses.Pack, "GET", _at("packs", id))
 
-    def packs(self) -> Iterator[responses.Pack]:
-        return self._list(responses.Pack, "/packs", model=self.name)
+    def packs(self, labels: Sequence[str] = ()) -> Iterator[responses.Pack]:
+        return self._list(responses.Pack, "/packs", model=self.name, label=list(labels))
+
+    def describe_pack(
+        self, id: str, *, description: str | None = None, labels: Labels | None = None
+    ) -> responses.Pack:
+        self.connection.call("PATCH", _at("packs", id), _given(description=description, labels=labels))
+        return self.pack(id)
 
     def pin(self, pack: str, pinned: bool = True) -> responses.Pack:
         return self._ask(responses.Pack, "PUT" if pinned else "DELETE", _at("packs", pack, "pin"))
@@ -305,8 +333,12 @@ class Client:
     def revoke_token(self, id: str) -> None:
         self.connection.send("DELETE", _at("tokens", id))
 
-    def create_webhook(self, url: str, events: Sequence[str] | None = None) -> responses.NewWebhook:
-        return self._ask(responses.NewWebhook, "POST", "/webhooks", _given(url=url, events=events))
+    def create_webhook(
+        self, url: str, events: Sequence[str] | None = None, *, format: str | None = None
+    ) -> responses.NewWebhook:
+        return self._ask(
+            responses.NewWebhook, "POST", "/webhooks", _given(url=url, events=events, format=format)
+        )
 
     def webhooks(self) -> Iterator[responses.Webhook]:
         return self._list(responses.Webhook, "/webhooks")
