@@ -2,10 +2,13 @@
 
 import os
 import socket
+import socketserver
 import threading
 from contextlib import contextmanager
 
+import pytest
 import uvicorn
+from huggingface_hub import close_session, constants
 
 import fakes
 
@@ -39,3 +42,35 @@ def release_weights(api, id, size):
         session.add(fakes.pack(registry.store, id, weights=weights))
     assert api.post(f"/packs/{fakes.gated(registry, id)}/promote").is_success
     return weights
+
+
+@contextmanager
+def no_other_hosts():
+    """Holds Hugging Face's clients to 127.0.0.1, in this process and in those that it starts.
+
+    Their default hosts are public. A proxy here takes any other request, refuses it and fails the test.
+    """
+    refused = []
+
+    class Refusal(socketserver.StreamRequestHandler):
+        def handle(self):
+            refused.append(self.rfile.readline())
+            self.wfile.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Refusal) as proxy, pytest.MonkeyPatch.context() as patch:
+        for scheme in ("http", "https", "all"):
+            for name in (f"{scheme}_proxy", f"{scheme}_proxy".upper()):
+                patch.setenv(name, f"http://127.0.0.1:{proxy.server_address[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            patch.setenv(name, "127.0.0.1")
+        for name in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_UPDATE_CHECK"):
+            patch.setenv(name, "1")
+            patch.setattr(constants, name, True)
+        close_session()  # the next one reads these variables
+        threading.Thread(target=proxy.serve_forever, args=[0.02]).start()
+        try:
+            yield
+        finally:
+            proxy.shutdown()
+            close_session()
+    assert not refused, "A client asked for another host."

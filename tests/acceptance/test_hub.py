@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import fakes
+from loopback import no_other_hosts
 from packgate.client import Client
 from receiver import breaking_proxy
 from tiny import tasks
@@ -35,11 +36,9 @@ for line in sys.stdin:
 @pytest.fixture
 def hub(served, tmp_path):
     token = served.client.call("POST", "/tokens", {"name": "server", "scopes": ["serve"]})["token"]
-    return os.environ | {
-        "HF_ENDPOINT": f"{served.url}/hub",
-        "HF_TOKEN": token,
-        "HF_HOME": str(tmp_path / "hf"),
-    }
+    own = {"HF_ENDPOINT": f"{served.url}/hub", "HF_TOKEN": token, "HF_HOME": str(tmp_path / "hf")}
+    with no_other_hosts():
+        yield os.environ | own
 
 
 def test_transformers_follows_a_promotion_and_a_rollback_and_gets_no_other_pack(line, hub, knowing):
@@ -98,9 +97,7 @@ def test_hf_download_resumes_a_broken_transfer_and_gets_a_model_card(line, serve
             "--local-dir",
             tmp_path,
         ]
-        subprocess.run(
-            command, env=hub | {"HF_ENDPOINT": f"{url}/hub", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}, check=True
-        )
+        subprocess.run(command, env=hub | {"HF_ENDPOINT": f"{url}/hub"}, check=True)
     assert (tmp_path / "model.safetensors").read_bytes() == weights
     assert b"range: bytes=10485760-" in requests.lower()
     assert "It passed every check." in (tmp_path / "README.md").read_text()

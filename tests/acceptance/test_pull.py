@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 import fakes
+from loopback import no_other_hosts
 from packgate.client import mirror
 from packgate.core.errors import Invalid
 from packgate.server.local import environment
@@ -63,7 +64,7 @@ def test_a_real_server_answers_from_the_restored_pack_after_a_rollback(line, ser
             reply = http.post(f"http://127.0.0.1:{port}/v1/chat/completions", json=body)
             return reply.raise_for_status().json()["choices"][0]["message"]["content"].strip()
 
-    with httpx.Client(trust_env=False, timeout=60) as http:
+    with no_other_hosts(), httpx.Client(trust_env=False, timeout=60) as http:
         with watching(served, line, tmp_path, "--restart", shlex.join(serve)):
             assert eventually(answer, 120) == "it v18"
             line.start("/packs/production/rollback", **{"from": second})

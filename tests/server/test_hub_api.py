@@ -5,22 +5,22 @@ import re
 from pathlib import Path
 
 import pytest
-from huggingface_hub import HfApi, constants, get_session
+from huggingface_hub import HfApi, get_session
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError, RevisionNotFoundError
 
-from loopback import listening, token_for
+from loopback import listening, no_other_hosts, token_for
 
 
 @pytest.fixture
-def hub(api, gated, monkeypatch):
-    def refuse_other_hosts(request):
-        assert str(request.url).startswith(f"{url}/hub/")
-
-    hooks = get_session().event_hooks
-    monkeypatch.setitem(hooks, "request", [refuse_other_hosts, *hooks["request"]])
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-    with listening(api) as url:
+def hub(api, gated):
+    with no_other_hosts(), listening(api) as url:
         yield HfApi(f"{url}/hub", token_for(api, "serve"))
+
+
+def test_a_client_in_these_tests_reaches_no_host_but_127_0_0_1(api):
+    with listening(api) as url, pytest.raises(AssertionError, match="another host"), no_other_hosts():
+        assert get_session().get(f"{url}/healthz").status_code == 200
+        assert get_session().get(f"{url.replace('127.0.0.1', 'localhost')}/healthz").status_code == 403
 
 
 def test_refs_name_production_and_every_release(api, hub, released):
