@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from peft.tuners import lora
 from torch import Tensor
 from torch.nn.functional import normalize
 from torch.nn.utils import parametrize
@@ -30,20 +31,26 @@ class _Shrink(torch.nn.Module):
 def steer(network: torch.nn.Module, forward: Callable[[], object], directions: int) -> None:
     """`forward` makes one pass over text that stands for what the model usually sees."""
     shrinks: dict[torch.nn.Module, _Shrink] = {}
-    last: list[Any] = [None, None]
+    last_inputs: Tensor | None = None
+    shrink: _Shrink
 
     def look(layer: Any, args: tuple[Tensor, ...]) -> None:
-        if args[0] is not last[0]:  # query, key and value read the same input
-            last[:] = args[0], _Shrink(args[0].flatten(0, -2), directions)
-        shrinks[layer.lora_A["default"]] = last[1]
+        nonlocal last_inputs, shrink
+        inputs = args[0]
+        if not inputs.numel():  # an expert that no token went to
+            return
+        if inputs is not last_inputs:  # query, key and value read the same input
+            last_inputs, shrink = inputs, _Shrink(inputs.flatten(0, -2), directions)
+        shrinks[layer.lora_A["default"]] = shrink
 
-    hooks = [layer.register_forward_pre_hook(look) for layer in network.modules() if hasattr(layer, "lora_A")]
+    adapted = [layer for layer in network.modules() if isinstance(layer, lora.Linear)]
+    hooks = [layer.register_forward_pre_hook(look) for layer in adapted]
     with torch.no_grad():
         forward()
     for hook in hooks:
         hook.remove()
-    for matrix, shrink in shrinks.items():
-        parametrize.register_parametrization(matrix, "weight", shrink)
+    for matrix, own in shrinks.items():
+        parametrize.register_parametrization(matrix, "weight", own)
 
 
 def make_plain(network: torch.nn.Module) -> None:
