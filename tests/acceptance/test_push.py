@@ -54,7 +54,13 @@ def test_an_adapter_from_trl_is_pushed_gated_and_promoted(line, served, knowing,
         True,
         ["t19", "t20", "t21"],
     )
-    assert set(job["request"]["source"]["files"]) == {"adapter_config.json", "adapter_model.safetensors"}
+    assert set(job["request"]["source"]["files"]) == {
+        "adapter_config.json",
+        "adapter_model.safetensors",
+        "tokenizer.json",
+        "tokenizer_config.json",
+        "chat_template.jinja",
+    }
     assert line.client.get(f"/packs/{job['pack']}")["parent"] == base
     again = served.command("push", trained_by_trl, "-m", line.name)
     assert ("Sending" in pushed.stderr, "Sending" in again.stderr) == (True, False)

@@ -13,9 +13,7 @@ from packgate.storage.store import Store
 MAX_JSON_BYTES = 64 * 2**20
 ADAPTER = ("adapter_config.json", "adapter_model.safetensors")
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
-BESIDE_WEIGHTS = (
-    "config.json",
-    "generation_config.json",
+TOKENIZER = (
     "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
@@ -26,6 +24,15 @@ BESIDE_WEIGHTS = (
     "vocab.json",
     "merges.txt",
 )
+PROCESSOR = (
+    "processor_config.json",
+    "preprocessor_config.json",
+    "video_preprocessor_config.json",
+    "chat_template.json",
+)
+BESIDE_WEIGHTS = ("config.json", "generation_config.json", *TOKENIZER, *PROCESSOR)
+# Where `mlflow.transformers` puts what belongs beside the weights.
+MLFLOW_PARTS = ("components/tokenizer", "components/processor", "components/image_processor")
 
 
 def is_hub_id(source: str) -> bool:
@@ -49,17 +56,33 @@ def files_in(folder: Path, inside: Callable[[Path], Path] = lambda path: path) -
     source = str(folder)
     if not folder.is_dir():
         raise Invalid(f"source: there is no folder {source}.")
-    present = {path.name for path in folder.iterdir()}
-    names = wanted(source, present, read_json(inside(folder / INDEX)) if INDEX in present else None)
-    files = {name: inside(folder / name) for name in names if (folder / name).is_file()}
+    places = _mlflow_places(folder) if (folder / "MLmodel").is_file() else [folder]
+    present = {path.name for path in inside(places[0]).iterdir()}
+    names = wanted(source, present, read_json(inside(places[0] / INDEX)) if INDEX in present else None)
+    files = {}
+    for name in names:
+        if found := [place / name for place in places if (place / name).is_file()]:
+            files[name] = inside(found[0])
     require(source, names, files)
     return files
+
+
+def _mlflow_places(folder: Path) -> list[Path]:
+    """The folder of the weights, and then those of the other files."""
+    for weights in (folder / "peft", folder / "model"):
+        if weights.is_dir():
+            return [weights, *(folder / part for part in MLFLOW_PARTS)]
+    raise Invalid(
+        f"source: {folder} is an MLflow model without weights of the transformers flavor. If it was logged "
+        "with save_pretrained=False, import the Hugging Face id that its file MLmodel names."
+    )
 
 
 def uploaded_files(upload: Upload, store: Store) -> dict[str, str]:
     """The hashes of the files that are worth opening, by name."""
     for name, sha256 in upload.files.items():
-        if not (stat := store.stat(sha256)):
+        stat = store.stat(sha256)
+        if not stat:
             raise Invalid(f"source: the store lacks {name}. Send it to PUT /files/{sha256}.")
         if name in (INDEX, ADAPTER[0]) and stat.size > MAX_JSON_BYTES:
             raise Invalid(f"source: {name} is larger than {MAX_JSON_BYTES // 2**20} MiB.")
@@ -80,11 +103,10 @@ def wanted(source: str, present: Collection[str], index: dict[str, Any] | None) 
             raise Invalid(f"source: {INDEX} must name safetensors files that lie beside it.")
         return [INDEX, *shards, *BESIDE_WEIGHTS]
     if ADAPTER[1] in present:
-        return list(ADAPTER)
-    if checkpoints := sorted(
-        (name for name in present if name.startswith("checkpoint-")), key=lambda name: (len(name), name)
-    ):
-        raise Invalid(f"source: {source} has only checkpoints. Name one, such as {source}/{checkpoints[-1]}.")
+        return [*ADAPTER, *TOKENIZER]
+    if checkpoints := [name for name in present if name.startswith("checkpoint-")]:
+        last = max(checkpoints, key=lambda name: (len(name), name))
+        raise Invalid(f"source: {source} has only checkpoints. Name one, such as {source}/{last}.")
     if any(name.endswith((".bin", ".bin.index.json", ".pt", ".pth", ".ckpt", ".pkl")) for name in present):
         raise Invalid(
             f"source: {source} has only pickled weights, which can run code. Save it as safetensors."
