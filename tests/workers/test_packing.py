@@ -1,6 +1,5 @@
 """Imports and merges as jobs, up to the stored pack. The models are large enough to have shards."""
 
-import hashlib
 import itertools
 import json
 import shutil
@@ -10,19 +9,21 @@ import pytest
 import torch
 from peft import AutoPeftModelForCausalLM, LoraConfig, get_peft_model
 from safetensors.torch import load_file, save
-from transformers import AutoModelForCausalLM
+from sqlmodel import select
+from transformers import AutoModelForCausalLM, BertConfig
 
 import tiny
+from packgate.core.errors import Invalid
 from packgate.core.hashing import digest
 from packgate.jobs import jobs
 from packgate.maintenance import gc
-from packgate.packs import packs
+from packgate.packs import packs, sources
 from packgate.schemas.recipes import Recipe
-from packgate.storage.tables import Pack
+from packgate.storage.tables import Pack, Progress
 from packgate_workers import packing
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine import shards
-from packgate_workers.packing import staging
+from packgate_workers.engine import EngineError, shards
+from packgate_workers.packing import adapters, staging
 from packgate_workers.training.long_run import Trained
 
 pytestmark = [pytest.mark.embedded, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -110,34 +111,33 @@ def test_the_same_weights_give_the_same_files_however_they_came(packed, source):
 def test_a_shard_has_the_bytes_that_the_safetensors_library_writes(tmp_path):
     tensors = {f"{dtype}.{n}": torch.rand(n, 3).to(dtype) for dtype in shards._DTYPES for n in (10, 2, 0)}
     tensors["scalar"] = torch.tensor(2.5)
-    assert b"".join(shards._serialised(tensors)) == save(tensors, {"format": "pt"})
+    assert b"".join(shards.serialised(tensors)) == save(tensors, {"format": "pt"})
 
 
-@pytest.mark.parametrize("as_adapter", [False, True])
-def test_importing_the_source_of_a_collected_pack_with_one_file_brings_it_back(
-    packed, source, registry, checked_out, tmp_path, as_adapter
+@pytest.mark.parametrize(("as_adapter", "shard_size"), [(False, "50GB"), (True, "50GB"), (False, "1MB")])
+def test_weights_that_were_stored_as_transformers_cuts_them_are_recognised(
+    packed, source, registry, checked_out, tmp_path, as_adapter, shard_size
 ):
     model, pack = AutoModelForCausalLM.from_pretrained(source), packed(source)
     if as_adapter:
-        packs_source = adapter_for(source, source.with_name("adapter"), target_modules="all-linear")
-        model = AutoPeftModelForCausalLM.from_pretrained(packs_source).merge_and_unload()
-        source, pack = packs_source, packed(packs_source)
-    model.save_pretrained(tmp_path / "whole")
-    content = (tmp_path / "whole" / "model.safetensors").read_bytes()
-    one_file = {
-        "path": "model.safetensors",
-        "size": len(content),
-        "sha256": hashlib.sha256(content).hexdigest(),
-    }
+        source = adapter_for(source, source.with_name("adapter"), target_modules="all-linear")
+        model, pack = AutoPeftModelForCausalLM.from_pretrained(source).merge_and_unload(), packed(source)
+    model.save_pretrained(tmp_path / "whole", max_shard_size=shard_size)
+    weights = [file for file in registry.store.put_folder(tmp_path / "whole") if "model" in file["path"]]
     others = [file for file in pack.files if not file["path"].startswith("model")]
-    files = sorted([one_file, *others], key=lambda file: file["path"])
+    files = sorted(weights + others, key=lambda file: file["path"])
     with registry.write() as session:
         facts = pack.model_dump(exclude={"id", "seq"}) | {"collected_at": pack.created_at}
         session.add(Pack(**facts | {"id": "old", "files": files, "digest": digest(files), "source": "old"}))
+    for sha256 in packs.weights(files):
+        registry.store.remove(sha256)
 
     again = packed(source)
     assert (again.id, again.collected_at) == ("old", None)
-    assert (checked_out(again.files) / "model.safetensors").read_bytes() == content
+    child = packed(adapter_for(checked_out(again.files), tmp_path / "roots" / "next"), base="old")
+    expected = logits(AutoPeftModelForCausalLM.from_pretrained(tmp_path / "roots" / "next"))
+    found = logits(AutoModelForCausalLM.from_pretrained(checked_out(child.files)))
+    assert torch.allclose(found, expected, atol=1e-4)
 
 
 def test_collected_weights_come_back_to_every_pack_that_has_them(packed, source, registry, api):
@@ -156,45 +156,82 @@ def test_a_child_inherits_decoding_only_within_its_model(packed, source, registr
     assert other.decoding == {"max_new_tokens": 512, "stop": [], "repetition_penalty": 1.5}
 
 
+def base_of(folder):
+    config = json.loads((folder / "adapter_config.json").read_text())
+    return config["base_model_name_or_path"], config["revision"]
+
+
+@pytest.fixture
+def from_root(packed, source, checked_out):
+    return lambda pack: checked_out(packed(source, work=lambda attempt, _: adapters.from_root(attempt, pack)))
+
+
 def test_after_three_trainings_peft_loads_one_adapter_over_the_imported_model(
-    packed, source, checked_out, monkeypatch, tmp_path
+    packed, source, checked_out, from_root, tmp_path
 ):
-    # The Hub's name is also a path from here, so PEFT finds the model under it with no network.
-    shutil.copytree(source, tmp_path / "someone" / "model")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(staging, "_downloaded", lambda _: {path.name: path for path in source.iterdir()})
-    line = [packed("someone/model")]
+    line = [packed(source)]
     for options in (
         {"lora_alpha": 16},
         {"target_modules": ["q_proj", "up_proj"], "r": 2, "use_rslora": True, "layers_to_transform": [3]},
-        {
-            "target_modules": ["down_proj", "q_proj"],
-            "rank_pattern": {"q_proj": 8},
-            "alpha_pattern": {"q_proj": 3},
-        },
+        {"target_modules": ["q_proj"], "rank_pattern": {"q_proj": 8}, "alpha_pattern": {"q_proj": 3}},
     ):
         adapter = adapter_for(checked_out(line[-1].files), tmp_path / f"adapter{len(line)}", **options)
         trained = Trained(line[-1], adapter, Recipe(), SimpleNamespace(digest=None, seq=1), set(), {})
         line.append(packed(source, work=lambda attempt, _, own=trained: packing.from_training(attempt, own)))
 
-    def base_of(folder):
-        config = json.loads((folder / "adapter_config.json").read_text())
-        return config["base_model_name_or_path"], config["revision"]
-
-    first, last = checked_out(line[1].adapter), checked_out(line[3].adapter)
-    assert base_of(first) == base_of(last / "cumulative") == ("someone/model", None)
-    assert base_of(last) == ("packgate/default", line[2].digest[:40])
+    whole = from_root(line[3])
+    assert {path.name for path in whole.iterdir()} == set(sources.ADAPTER)
+    assert base_of(whole) == base_of(checked_out(line[1].adapter)) == (str(source), None)
+    assert base_of(checked_out(line[3].adapter)) == ("packgate/default", line[2].digest[:40])
     expected = logits(AutoModelForCausalLM.from_pretrained(checked_out(line[3].files)))
-    assert torch.allclose(
-        logits(AutoPeftModelForCausalLM.from_pretrained(last / "cumulative")), expected, atol=1e-4
-    )
+    assert torch.allclose(logits(AutoPeftModelForCausalLM.from_pretrained(whole)), expected, atol=1e-4)
 
 
-def test_a_line_with_more_than_plain_lora_has_no_cumulative_adapter(packed, source):
-    packed(source)
+def test_an_adapter_names_its_base_as_the_hub_does_until_that_name_has_meant_two_models(
+    packed, source, checked_out, monkeypatch
+):
+    monkeypatch.setattr(staging, "_downloaded", lambda _: {path.name: path for path in source.iterdir()})
+    root, adapter = packed("someone/model@v2"), adapter_for(source, source.with_name("adapter"))
+    assert base_of(checked_out(packed(adapter, base=root.id).adapter)) == ("someone/model", "v2")
+
+    AutoPeftModelForCausalLM.from_pretrained(adapter).merge_and_unload().save_pretrained(source)
+    moved = packed("someone/model@v2")
+    child = packed(adapter, base=moved.id)
+    assert base_of(checked_out(child.adapter)) == ("packgate/default", moved.digest[:40])
+
+
+def test_an_adapter_that_is_more_than_plain_lora_is_the_one_from_the_root_only_alone(
+    packed, source, from_root
+):
+    root = packed(source)
     first = packed(adapter_for(source, source.with_name("dora"), use_dora=True))
     second = packed(adapter_for(source, source.with_name("plain")), base=first.id)
-    assert [file["path"] for file in second.adapter] == ["adapter_config.json", "adapter_model.safetensors"]
+    assert json.loads((from_root(first) / "adapter_config.json").read_text())["use_dora"]
+    with pytest.raises(Invalid, match=f"the adapter of {first.id} sets use_dora"):
+        from_root(second)
+    with pytest.raises(Invalid, match="imported whole"):
+        from_root(root)
+
+
+def test_the_user_is_told_that_unsloths_name_was_matched(packed, source, registry, monkeypatch):
+    monkeypatch.setattr(staging, "_downloaded", lambda _: {path.name: path for path in source.iterdir()})
+    root, adapter = packed("Qwen/Tiny"), adapter_for(source, source.with_name("adapter"))
+    config = adapter / "adapter_config.json"
+    config.write_text(config.read_text().replace(str(source), "unsloth/tiny-unsloth-bnb-4bit"))
+    child = packed(adapter)
+    with registry.read() as session:
+        said = [row.data.get("message") for row in session.exec(select(Progress).filter_by(job=child.job))]
+    assert child.parent == root.id
+    assert any("bnb-4bit. It is merged into the unquantised weights of Qwen/Tiny" in f"{one}" for one in said)
+
+
+def test_a_model_that_cannot_run_is_refused_before_anything_is_stored(packed, source, registry):
+    config = tiny.config(BertConfig, num_key_value_heads=4)
+    AutoModelForCausalLM.from_config(config).save_pretrained(source)
+    before = registry.store.listing()
+    with pytest.raises(EngineError, match="bert is not a causal language model"):
+        packed(source)
+    assert registry.store.listing() == before
 
 
 def test_a_folder_in_mlflows_layout_is_the_same_pack(packed, source):

@@ -2,7 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +17,7 @@ from packgate.storage.store import Store
 MAX_JSON_BYTES = 64 * 2**20
 ADAPTER = ("adapter_config.json", "adapter_model.safetensors")
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
+WEIGHTS_FILES = (WEIGHTS, INDEX, ADAPTER[1])
 TOKENIZER = (
     "tokenizer.json",
     "tokenizer_config.json",
@@ -39,53 +44,85 @@ def is_hub_id(source: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?", source, re.A)) and ".." not in source
 
 
+def inside(path: Path, roots: Sequence[Path]) -> Path:
+    """The path with its links resolved, if that lies under one of the roots."""
+    if not any(path.resolve().is_relative_to(root.expanduser().resolve()) for root in roots):
+        raise Invalid(f"source: {path} is not under a folder that PACKGATE_IMPORT_ROOTS names.")
+    return path.resolve()
+
+
 def local_files(source: str, roots: Sequence[Path]) -> dict[str, Path]:
     """The files of a model or adapter folder, by name. No link may lead out of the roots."""
-
-    def inside(path: Path) -> Path:
-        if not any(path.resolve().is_relative_to(root.expanduser().resolve()) for root in roots):
-            raise Invalid(f"source: {path} is not under a folder that PACKGATE_IMPORT_ROOTS names.")
-        return path.resolve()
-
+    if is_mlflow_uri(source):
+        raise Invalid(f"source: the server does not read MLflow. Send {source} with packgate push.")
     if not Path(source).is_absolute():
         raise Invalid(f"source: {source!r} is neither a Hugging Face id nor an absolute path.")
-    return files_in(inside(Path(source)), inside)
+    return files_in(inside(Path(source), roots), partial(inside, roots=roots))
 
 
-def files_in(folder: Path, inside: Callable[[Path], Path] = lambda path: path) -> dict[str, Path]:
+def files_in(folder: Path, checked: Callable[[Path], Path] = lambda path: path) -> dict[str, Path]:
     source = str(folder)
     if not folder.is_dir():
         raise Invalid(f"source: there is no folder {source}.")
-    places = _mlflow_places(folder) if (folder / "MLmodel").is_file() else [folder]
-    present = {path.name for path in inside(places[0]).iterdir()}
-    names = wanted(source, present, read_json(inside(places[0] / INDEX)) if INDEX in present else None)
+    main = weights_folder(folder)
+    places = [main] if main == folder else [main, *(folder / part for part in MLFLOW_PARTS)]
+    present = {path.name for path in checked(main).iterdir()}
+    names = wanted(source, present, read_json(checked(main / INDEX)) if INDEX in present else None)
     files = {}
     for name in names:
         if found := [place / name for place in places if (place / name).is_file()]:
-            files[name] = inside(found[0])
+            files[name] = checked(found[0])
     require(source, names, files)
     return files
 
 
-def _mlflow_places(folder: Path) -> list[Path]:
-    """The folder of the weights, and then those of the other files."""
+def weights_folder(folder: Path) -> Path:
+    """The folder itself, unless it is in MLflow's layout."""
+    if not (folder / "MLmodel").is_file() or any((folder / name).exists() for name in WEIGHTS_FILES):
+        return folder
     for weights in (folder / "peft", folder / "model"):
         if weights.is_dir():
-            return [weights, *(folder / part for part in MLFLOW_PARTS)]
+            return weights
     raise Invalid(
-        f"source: {folder} is an MLflow model without weights of the transformers flavor. If it was logged "
-        "with save_pretrained=False, import the Hugging Face id that its file MLmodel names."
+        "source: this MLflow model has no weights of the transformers flavor. If it was logged with "
+        "save_pretrained=False, import the Hugging Face id that its file MLmodel names."
     )
 
 
-def uploaded_files(upload: Upload, store: Store) -> dict[str, str]:
-    """The hashes of the files that are worth opening, by name."""
+def is_mlflow_uri(source: str) -> bool:
+    return source.startswith(("models:/", "runs:/"))
+
+
+@contextmanager
+def from_mlflow(uri: str) -> Iterator[tuple[str, Path]]:
+    """Download a model, by MLflow's own settings. Gives its lasting name, and a temporary folder."""
+    try:
+        mlflow = import_module("mlflow")
+    except ModuleNotFoundError as error:
+        raise Invalid(f"source: {uri} needs MLflow. Install it with pip install mlflow.") from error
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            if aliased := re.fullmatch("models:/([^/]+)@([^/@]+)", uri):
+                found = mlflow.MlflowClient().get_model_version_by_alias(*aliased.groups())
+                uri = f"models:/{found.name}/{found.version}"
+            folder = mlflow.artifacts.download_artifacts(uri, dst_path=scratch)
+        except mlflow.MlflowException as error:
+            raise Invalid(f"source: MLflow does not give out {uri}: {error}"[:600]) from error
+        yield uri, Path(folder)
+
+
+def require_uploaded(upload: Upload, store: Store) -> None:
     for name, sha256 in upload.files.items():
         stat = store.stat(sha256)
         if not stat:
             raise Invalid(f"source: the store lacks {name}. Send it to PUT /files/{sha256}.")
         if name in (INDEX, ADAPTER[0]) and stat.size > MAX_JSON_BYTES:
             raise Invalid(f"source: {name} is larger than {MAX_JSON_BYTES // 2**20} MiB.")
+
+
+def uploaded_files(upload: Upload, store: Store) -> dict[str, str]:
+    """The hashes of the files that are worth opening, by name."""
+    require_uploaded(upload, store)
     index = read_json(store.path(upload.files[INDEX]), INDEX) if INDEX in upload.files else None
     names = wanted(upload.name, upload.files, index)
     require(upload.name, names, upload.files)
@@ -103,7 +140,7 @@ def wanted(source: str, present: Collection[str], index: dict[str, Any] | None) 
             raise Invalid(f"source: {INDEX} must name safetensors files that lie beside it.")
         return [INDEX, *shards, *BESIDE_WEIGHTS]
     if ADAPTER[1] in present:
-        return [*ADAPTER, *TOKENIZER]
+        return [*ADAPTER, *TOKENIZER, *PROCESSOR]
     if checkpoints := [name for name in present if name.startswith("checkpoint-")]:
         last = max(checkpoints, key=lambda name: (len(name), name))
         raise Invalid(f"source: {source} has only checkpoints. Name one, such as {source}/{last}.")

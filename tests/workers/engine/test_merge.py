@@ -6,11 +6,12 @@ import shutil
 import pytest
 import torch
 import transformers
-from peft import LoraConfig, PeftModel, get_peft_model
-from transformers import AutoTokenizer, GenerationConfig
+from peft import AutoPeftModel, AutoPeftModelForCausalLM, LoraConfig, PeftModel, get_peft_model
+from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
+import architectures
 import tiny
-from packgate_workers.engine import EngineError
+from packgate_workers.engine import EngineError, cumulative
 from packgate_workers.engine import merge as merging
 from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.merge import merge, normalise
@@ -307,3 +308,64 @@ def test_a_template_or_a_tokenizer_alone_replaces_only_its_like(untrained, merge
     merged(base)
     words = AutoTokenizer.from_pretrained(tmp_path / "merged")
     assert (words.chat_template, words.pad_token) == (tiny.TEMPLATE, "<unk>")
+
+
+WRAPPED = r".*language_model.*\.(q|v)_proj"
+
+
+def wrapped(tmp_path, model_type):
+    source = architectures.build(model_type, tmp_path / "source")
+    (source / "preprocessor_config.json").write_text('{"size": 8}')
+    (source / "processor_config.json").write_text('{"image_seq_length": 4}')
+    normalise(source, tmp_path / "base", Decoder())
+    return tmp_path / "base"
+
+
+@pytest.mark.parametrize("model_type", ["gemma3", "mistral3"])
+def test_a_multimodal_wrapper_keeps_its_tower_and_its_processor_files(merged, tmp_path, model_type):
+    base = wrapped(tmp_path, model_type)
+    adapted = trained(load_network(base), target_modules=WRAPPED)
+    pack = merged(base, adapted)
+    assert torch.allclose(logits(pack), logits(adapted), atol=2e-4)
+    assert pack.state_dict().keys() == load_network(tmp_path / "source").state_dict().keys()
+    assert (tmp_path / "merged" / "processor_config.json").read_text() == '{"image_seq_length": 4}'
+
+    tiny.tokenizer().save_pretrained(tmp_path / "adapter")
+    (tmp_path / "adapter" / "processor_config.json").write_text('{"image_seq_length": 9}')
+    merged(base)
+    assert (tmp_path / "merged" / "processor_config.json").read_text() == '{"image_seq_length": 9}'
+    assert (tmp_path / "merged" / "preprocessor_config.json").read_text() == '{"size": 8}'
+
+
+def test_an_adapter_for_the_text_model_alone_is_merged_into_its_wrapper(merged, tmp_path):
+    base = wrapped(tmp_path, "qwen3_5")
+    adapted = trained(AutoModelForCausalLM.from_pretrained(base), target_modules=["up_proj", "lm_head"])
+    pack = merged(base, adapted)
+    assert type(pack) is not type(adapted.get_base_model())
+    assert torch.allclose(logits(pack), logits(adapted), atol=2e-4)
+
+
+SHARED = r".*shared_experts\.(gate|up|down)_proj"
+LINES = {
+    "transposed": (GPT2, [{"target_modules": ["c_attn"]}, {"target_modules": ["c_attn", "c_fc"]}]),
+    "fused experts": (MOE, [{"target_parameters": EXPERTS[1:], "r": 2}, {"target_parameters": EXPERTS}]),
+    "shared experts": (DEEPSEEK, [{"target_modules": SHARED}, {"target_modules": "all-linear"}]),
+    "wrapper": (None, [{"target_modules": "all-linear"}, {"target_modules": WRAPPED}]),
+}
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_adapters_side_by_side_do_what_they_did_when_merged_in_turn(untrained, tmp_path, line):
+    config, steps = LINES[line]
+    pack = root = untrained(**config) if config else wrapped(tmp_path, "mistral3")
+    saved = [tmp_path / f"adapter{number}" for number in range(len(steps))]
+    for adapter, options in zip(saved, steps, strict=True):
+        trained(load_network(pack), **options).save_pretrained(adapter)
+        assert not cumulative.obstacle(adapter)
+        merge(pack, adapter, pack := adapter.with_suffix(".merged"), Decoder())
+
+    cumulative.concatenate(pack, saved, tmp_path / "sum")
+    edit(tmp_path / "sum" / "adapter_config.json", base_model_name_or_path=str(root))
+    loader = AutoPeftModelForCausalLM if config else AutoPeftModel
+    whole = loader.from_pretrained(tmp_path / "sum")
+    assert torch.allclose(logits(whole), logits(load_network(pack)), atol=2e-4)

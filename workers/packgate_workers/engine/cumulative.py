@@ -1,73 +1,118 @@
 """One LoRA that does the work of several that were merged in turn: their ranks, side by side."""
 
-import json
-import math
-import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
-from peft import LoraConfig
-from peft.utils.other import get_pattern_key
-from safetensors.torch import load_file, save_file
+from peft import LoraConfig, get_peft_model
+from peft.tuners import lora
+from safetensors import safe_open
 from torch import Tensor
-from torch.nn.functional import pad
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING
 
-from packgate_workers.engine.adapters import CONFIG, PLAIN_STARTS, PREFIX, WEIGHTS
+from packgate_workers.engine import adapters
+from packgate_workers.engine.model import load_network
 
-MAX_RANK = 512  # the most that vLLM serves
-_MATRIX = re.compile(rf"{PREFIX}(.+)\.lora_[AB]\.weight")
-
-Factors = dict[str, tuple[Tensor, Tensor]]
-"""By layer, the matrices A and B, with the scaling in B."""
+# With these, PEFT adds something other than the product of the two matrices.
+_VARIANTS = ("use_dora", "use_bdlora", "kasa_config")
 
 
-def concatenate(adapters: list[Path], out: Path) -> bool:
-    """False, with nothing written, if one of them is more than plain LoRA, or the rank would be too high."""
-    line = []
-    for adapter in adapters:
-        factors = _plain_factors(adapter)
-        if not factors:
-            return False
-        line.append(factors)
-    # With and without a multimodal wrapper, the same block has two names.
-    if len({frozenset(re.findall(r"(\S+?)\.\d+\.\S+", " ".join(factors))) for factors in line}) > 1:
-        return False
-    joined: Factors = {}
-    for layer in sorted({layer for factors in line for layer in factors}):
-        downs, ups = zip(*(factors[layer] for factors in line if layer in factors), strict=True)
-        joined[layer] = torch.cat(downs), torch.cat(ups, 1)
-    rank = max(len(down) for down, _ in joined.values())
-    if rank > MAX_RANK:
-        return False
+class Factors(NamedTuple):
+    """Laid out as PEFT does for a stack of experts. A linear layer is a stack of one."""
+
+    down_ERI: Tensor
+    up_ORE: Tensor  # with the scaling in it
+
+
+def obstacle(adapter: Path) -> str | None:
+    """What makes it more than a plain LoRA, so that it cannot be added to others."""
+    config = adapters.read_config(adapter)
+    for name in _VARIANTS:
+        if getattr(config, name):
+            return f"sets {name}"
+    if config.init_lora_weights in adapters.REPEATABLE_STARTS:
+        return f"has init_lora_weights={config.init_lora_weights!r}, which changes the base"
+    with safe_open(adapter / adapters.WEIGHTS, "pt") as file:
+        names = file.keys()
+        for name in names:
+            if not name.endswith((".lora_A.weight", ".lora_B.weight")):
+                return f"holds {name.removeprefix(adapters.PREFIX)}"
+            if len(file.get_slice(name).get_shape()) != 2:
+                return "adapts a convolution"
+    return None
+
+
+@torch.no_grad()
+def concatenate(pack: Path, line: Sequence[Path], out: Path) -> None:
+    """No adapter of `line` has an obstacle. Only the shapes of `pack` are used: any of the line will do."""
+    network = load_network(pack)
+    steps: dict[str, list[Factors]] = defaultdict(list)
+    wrappers = {}
+    for adapter in line:
+        adapters.attach(network, adapter)
+        for target, wrapper in _wrappers(network):
+            steps[target].append(_factors(wrapper))
+            wrappers[target] = wrapper
+        _detach(network)
 
     # One rank for all layers, as serving engines do not read rank_pattern.
-    weights = {}
-    for layer, (down_RI, up_OR) in joined.items():
-        weights[f"{PREFIX}{layer}.lora_A.weight"] = pad(down_RI, (0, 0, 0, rank - len(down_RI)))
-        weights[f"{PREFIX}{layer}.lora_B.weight"] = pad(up_OR, (0, rank - len(down_RI)))
-    transposed = json.loads((adapters[0] / CONFIG).read_text()).get("fan_in_fan_out", False)
-    config = LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=rank, fan_in_fan_out=transposed)
-    config.target_modules, config.inference_mode = list(joined), True
-    config.save_pretrained(out)
-    save_file(weights, out / WEIGHTS, metadata={"format": "pt"})
-    return True
+    rank = max(sum(step.down_ERI.shape[1] for step in own) for own in steps.values())
+    config = _config(network, wrappers, rank)
+    layers = list(config.target_modules)
+    adapted = get_peft_model(network, config)
+    for target, wrapper in _wrappers(network):
+        _fill(wrapper, steps[target])
+    # PEFT shortens the names, and on loading would take a shared expert's `gate_proj` for all experts'.
+    adapted.peft_config["default"].target_modules = sorted(layers)
+    adapted.save_pretrained(out, save_embedding_layers=False)
+    (out / "README.md").unlink()
 
 
-def _plain_factors(adapter: Path) -> Factors | None:
-    config, weights = json.loads((adapter / CONFIG).read_text()), load_file(adapter / WEIGHTS)
-    if any(config.get(name) for name in ("target_parameters", "use_bdlora", "kasa_config")):
-        return None
-    if config.get("init_lora_weights", True) not in PLAIN_STARTS:
-        return None
-    alphas = config.get("alpha_pattern") or {}
-    factors = {}
-    for name, tensor in weights.items():
-        matrix = _MATRIX.fullmatch(name)
-        if not matrix or tensor.dim() != 2 or ".experts." in name:
-            return None
-        layer = matrix[1]
-        down_RI, up_OR = (weights[f"{PREFIX}{layer}.lora_{side}.weight"].float() for side in "AB")
-        alpha = alphas.get(get_pattern_key(alphas, layer), config.get("lora_alpha", 8))
-        scaling = alpha / (math.sqrt(len(down_RI)) if config.get("use_rslora") else len(down_RI))
-        factors[layer] = down_RI, up_OR * scaling
-    return factors
+def _wrappers(network: Any) -> Iterator[tuple[str, Any]]:
+    """Each with the name of the layer or the parameter that it adapts."""
+    for layer in adapters.layers_of(network):
+        for wrapper in layer.wrappers:
+            is_for_parameter = isinstance(wrapper, lora.ParamWrapper)
+            yield f"{layer.name}.{wrapper.parameter_name}" if is_for_parameter else layer.name, wrapper
+
+
+def _matrices(wrapper: Any) -> tuple[Tensor, Tensor]:
+    """Views of its A and B, in the shapes of `Factors`."""
+    rank = wrapper.r["default"]
+    down, up = wrapper.lora_A["default"].weight, wrapper.lora_B["default"].weight
+    return down.unflatten(0, (-1, rank)), up.unflatten(1, (rank, -1))
+
+
+def _factors(wrapper: Any) -> Factors:
+    down_ERI, up_ORE = _matrices(wrapper)
+    return Factors(down_ERI, up_ORE * wrapper.scaling["default"])
+
+
+def _fill(wrapper: Any, steps: list[Factors]) -> None:
+    for matrix, parts in zip(_matrices(wrapper), zip(*steps, strict=True), strict=True):
+        joined = torch.cat(parts, 1)
+        matrix.zero_()
+        matrix[:, : joined.shape[1]] = joined
+
+
+def _detach(network: Any) -> None:
+    for layer in list(adapters.layers_of(network)):
+        if layer.wrappers:
+            network.set_submodule(layer.name, layer.inner)
+    vars(network).pop("peft_config", None)
+
+
+def _config(network: Any, wrappers: dict[str, Any], rank: int) -> Any:
+    parameters = [target for target, wrapper in wrappers.items() if isinstance(wrapper, lora.ParamWrapper)]
+    # With no task, PEFT records the network's class, and so loads a multimodal wrapper as the base.
+    is_causal = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(network.config), None) is type(network)
+    return LoraConfig(
+        task_type="CAUSAL_LM" if is_causal else None,
+        r=rank,
+        lora_alpha=rank,
+        target_modules=[target for target in wrappers if target not in parameters],
+        target_parameters=sorted(parameters) or None,
+        fan_in_fan_out=any(wrapper.fan_in_fan_out for wrapper in wrappers.values()),
+    )

@@ -25,11 +25,12 @@ def of_model(source: Path, network: Any, out: Path, decoder: Decoder) -> None:
 
 
 def of_child(base: Path, adapter: Path, network: Any, out: Path, decoder: Decoder) -> None:
-    """An adapter's own tokenizer and chat template are the ones that it was trained with."""
+    """An adapter's own tokenizer, processor and chat template are the ones that it was trained with."""
     has_vocabulary = any((adapter / name).exists() for name in VOCABULARIES)
     template = _template(adapter)
     if not has_vocabulary and not template:
         shutil.copytree(base, out, ignore=shutil.ignore_patterns("model*"), copy_function=shutil.copyfile)
+        _copy(PROCESSOR, adapter, out)
         _save_configs(network, out, decoder)
         return
     inherited = _tokenizer(base)
@@ -44,6 +45,7 @@ def of_child(base: Path, adapter: Path, network: Any, out: Path, decoder: Decode
         tokenizer.chat_template = template or inherited.chat_template
     _save_tokenizer(tokenizer, out)
     _copy(PROCESSOR if template else [*PROCESSOR, PROCESSOR_TEMPLATE], base, out)
+    _copy([*PROCESSOR, PROCESSOR_TEMPLATE], adapter, out)
     _save_configs(network, out, decoder, tokenizer.eos_token_id)
 
 

@@ -85,7 +85,7 @@ def write(
             if not changed and frozenset(tensors) in shared:
                 (out / file).symlink_to(shared[frozenset(tensors)].resolve())
             else:
-                writing.append(pool.submit(put, _serialised(tensors), out / file))
+                writing.append(pool.submit(put, serialised(tensors), out / file))
             if len(writing) > WRITERS:
                 writing.popleft().result()
     for written in writing:
@@ -95,12 +95,10 @@ def write(
         (out / INDEX).write_text(json.dumps(index, indent=2, sort_keys=True) + "\n")
 
 
-def as_one_file(folder: Path) -> tuple[int, Iterator[bytes | memoryview]]:
-    """The size and contents of the single file in which `save_pretrained` would have put these weights."""
+def read(folder: Path) -> Weights:
+    """Views of the mapped files, by the names that they have there."""
     shards = map(load_file, folder.glob("*.safetensors"))
-    tensors = {name: tensor for shard in shards for name, tensor in shard.items()}
-    size = len(_header(_in_order(tensors))) + sum(tensor.nbytes for tensor in tensors.values())
-    return size, _serialised(tensors)
+    return {name: tensor for shard in shards for name, tensor in shard.items()}
 
 
 def _cut(weights: Weights) -> list[list[str]]:
@@ -128,7 +126,7 @@ def _files_by_tensors(folder: Path) -> dict[frozenset[str], Path]:
     return {frozenset(own): folder / file for file, own in names.items()}
 
 
-def _serialised(tensors: Weights) -> Iterator[bytes | memoryview]:
+def serialised(tensors: Weights) -> Iterator[bytes | memoryview]:
     """The bytes that the safetensors library writes. It can only write a whole file, or copy it in memory."""
     tensors = _in_order(tensors)
     yield _header(tensors)

@@ -14,9 +14,10 @@ from packgate.schemas.decoding import Decoding
 from packgate.schemas.requests import ImportRequest
 from packgate.storage.tables import Dataset, Pack
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine import EngineError
+from packgate_workers.engine import EngineError, probe, templates
 from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.merge import merge, normalise
+from packgate_workers.engine.model import load_network
 from packgate_workers.engine.runtime import library_versions
 from packgate_workers.packing import adapters, earlier, staging
 from packgate_workers.packing.draft import Draft
@@ -35,13 +36,21 @@ def imported(attempt: Attempt, request: ImportRequest) -> Pack:
             return _adapter(attempt, draft, request, folder)
         if request.base:
             raise Invalid("base: only an adapter has one, and the source is a whole model.")
+        probe.check_runs(load_network(folder))
         normalise(folder, draft.folder, _decoder(request.decoding), draft.put)
     except (ValueError, KeyError, TypeError, SafetensorError) as error:
         raise Invalid(
             f"source: {request.name} cannot be loaded as a language model: {error}"[:600]
         ) from error
-    earlier.keep_single_file(attempt, draft)
-    return _stored(attempt, draft, request.decoding, set(), None, source=request.name)
+    earlier.keep_stored_cut(attempt, draft)
+    return _stored(attempt, draft, request.decoding, set(), None, source=_origin(request))
+
+
+def _origin(request: ImportRequest) -> str:
+    """A name by which transformers loads the model, as its adapters will have it for their base."""
+    if isinstance(request.source, str) and not sources.is_hub_id(request.source):
+        return str(sources.weights_folder(Path(request.source)))
+    return request.name
 
 
 def _adapter(attempt: Attempt, draft: Draft, request: ImportRequest, folder: Path) -> Pack:
@@ -59,7 +68,7 @@ def _adapter(attempt: Attempt, draft: Draft, request: ImportRequest, folder: Pat
     except EngineError as error:
         made_for = config.get("base_model_name_or_path")
         raise Invalid(f"{error} It was made for {made_for!r}, and {base.id} is from {origin!r}.") from error
-    earlier.keep_single_file(attempt, draft)
+    earlier.keep_stored_cut(attempt, draft)
     trained_on = packs.trained_on(attempt.store, base)
     return _stored(attempt, draft, decoding, trained_on, None, source=request.name, **lineage)
 
@@ -104,6 +113,7 @@ def _stored(
     dataset: Dataset | None,
     **lineage: Any,
 ) -> Pack:
+    templates.set_defaults(draft.folder, decoding.template)
     (draft.folder / MANIFEST).write_bytes(canonical({"decoding": decoding.model_dump()}))
     files = draft.finish()
     pack = Pack(

@@ -23,14 +23,18 @@ def staged(attempt: Attempt, request: ImportRequest) -> Path:
         files = _downloaded(source)
     else:
         files = sources.local_files(source, attempt.registry.settings.import_roots)
-    folder = attempt.scratch / "source"
+    config = sources.read_json(files["config.json"], "config.json") if "config.json" in files else {}
+    if config.get("quantization_config"):
+        raise Invalid(f"source: {request.name} is quantised. Import its unquantised weights.")
+    return linked(files, attempt.scratch / "source")
+
+
+def linked(files: dict[str, Path], folder: Path) -> Path:
+    """Make a folder of these files, in which no config points to anything outside."""
     for name, path in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         if name.endswith(("config.json", "special_tokens_map.json")):
-            settings = sources.read_json(path, name)
-            if settings.get("quantization_config"):
-                raise Invalid(f"source: {request.name} is quantised. Import its unquantised weights.")
-            (folder / name).write_text(json.dumps(_self_contained(settings)))
+            (folder / name).write_text(json.dumps(_self_contained(sources.read_json(path, name))))
         else:
             (folder / name).symlink_to(path)
     return folder
@@ -71,7 +75,7 @@ def _downloaded(source: str) -> dict[str, Path]:
             f"source: the Hub has no model {source!r}, or this worker may not read it. "
             "A folder needs an absolute path."
         )
-    for weights in (sources.WEIGHTS, sources.INDEX, sources.ADAPTER[1]):
+    for weights in sources.WEIGHTS_FILES:
         if path := fetch(weights):
             break
     else:
