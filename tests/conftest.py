@@ -7,6 +7,8 @@ import pytest
 
 # Tiny models are slower on several threads, and the workers that tests start inherit this.
 os.environ["OMP_NUM_THREADS"] = "1"
+# Or `hf` and `transformers serve` would call their makers at each start.
+os.environ["HF_HUB_DISABLE_UPDATE_CHECK"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 for name in [
     name for name in os.environ if name.startswith(("PACKGATE_", "AWS_")) and name != "PACKGATE_TEST_DATA"
 ]:

@@ -2,27 +2,81 @@
 
 from collections.abc import Iterator
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, delete, select
 
 from packgate.core.errors import Conflict
 from packgate.gate import gates
 from packgate.jobs import audits, jobs
-from packgate.packs import packs
+from packgate.packs import packs, variants
 from packgate.schemas import events
 from packgate.schemas.requests import RecheckRequest
 from packgate.storage import changes, outbox
-from packgate.storage.tables import Job, Model, Pack, Release, Report
+from packgate.storage.tables import Job, Model, Pack, Release, Report, ServedVariant
 
 
 def promote(session: Session, pack: Pack, actor: str, reason: str | None = None) -> Release:
+    """Its passing variants come with it. A variant can also follow its pack, within the same release."""
     model = gates.get_model(session, pack.model)
     production, _ = packs.production(session, model.name)
+    if pack.variant:
+        return _promote_variant(session, model, production, pack, actor)
     if production and production.id == pack.id:
         raise Conflict(f"The pack {pack.id} is already production.")
     report = _passing_report(session, pack, model)
+    if lacking := lacking_variants(session, pack):
+        raise Conflict(
+            f"The gate requires the variant {', '.join(lacking)}, and {pack.id} has none that passes now. "
+            f"Add it with POST /packs/{pack.id}/variants, or gate the pack again if it has one."
+        )
+    passing = variants.passing(session, pack.id)
     release = _move(session, model, production, report.pack, report.id, "promote", actor, reason)
+    session.exec(delete(ServedVariant).filter_by(pack=pack.id))  # those of an earlier time in production
+    for variant, own_report in passing.values():
+        _serve(session, model, variant, own_report, actor)
     audits.queue(session, model, pack.id, actor)
     return release
+
+
+def lacking_variants(session: Session, pack: Pack) -> list[str]:
+    """Those that the gate requires, and that the pack has no passing one of."""
+    required = [name for name, rule in gates.rules(session, pack.model).variants.items() if rule.required]
+    passing = variants.passing(session, pack.id) if required else {}
+    return [name for name in required if name not in passing]
+
+
+def _promote_variant(
+    session: Session, model: Model, production: Pack | None, variant: Pack, actor: str
+) -> Release:
+    if not production or production.id != variant.parent:
+        raise Conflict(
+            f"{variant.id} is a variant of {variant.parent}, which is not production. Promote that."
+        )
+    if variant.id in {one.id for one in variants.released(session, production.id).values()}:
+        raise Conflict(f"The variant {variant.id} is already served.")
+    _serve(session, model, packs.with_weights(variant), _passing_report(session, variant, model), actor)
+    return next(_newest_first(session, model.name))
+
+
+def _serve(session: Session, model: Model, variant: Pack, report: Report, actor: str) -> None:
+    names = {"pack": variant.parent, "name": variant.variant, "variant": variant.id}
+    ServedVariant.append(session, **names, report=report.id, actor=actor)
+    announce_variant(session, model, variant, report)
+    changes.record(session, actor, "variant.promoted", model.name, **names)
+
+
+def announce_variant(session: Session, model: Model, variant: Pack, report: Report) -> None:
+    assert variant.parent and variant.variant
+    judged = events.Judged(
+        model=model.name,
+        release=model.release,
+        pack=variant.parent,
+        name=variant.variant,
+        variant=variant.id,
+        digest=variant.digest,
+        verdict=report.verdict,
+    )
+    outcome: events.VariantOutcome = "variant.promoted" if report.passed else "variant.rejected"
+    outbox.emit(session, events.VariantEvent(type=outcome, data=judged))
 
 
 def _passing_report(session: Session, pack: Pack, model: Model) -> Report:
@@ -92,6 +146,8 @@ def standing(session: Session, pack: Pack) -> str:
     production, _ = packs.production(session, model.name)
     if production and production.id == pack.id:
         return "production"
+    if pack.variant and pack in variants.released(session, pack.parent or "").values():
+        return "served"
     report = packs.report_for(session, pack.id, "gate", model.gate_version, model.release)
     if report and report.passed:
         return "waiting"

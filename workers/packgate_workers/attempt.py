@@ -4,9 +4,9 @@ import errno
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlmodel import Session
 
@@ -20,10 +20,12 @@ from packgate_workers.engine.model import Model
 
 PROGRESS_SECONDS = 1
 
+Held = TypeVar("Held")
+
 
 class Attempt:
     def __init__(self, registry: Registry, id: str, number: int, memory_share: float = 1) -> None:
-        self._memory_share = memory_share
+        self.memory_share = memory_share
         self.registry, self.store, self.read = registry, registry.store, registry.read
         with self.read() as session:
             self.job = jobs.held(session, id, number)
@@ -34,7 +36,8 @@ class Attempt:
         self.stop_training_at = time.monotonic() + 3600 * registry.settings.job_hours
         self.runners: dict[str, str] = {}  # by a pack's digest, the runner that answers for it
         self._reported = 0.0
-        self._loaded: dict[str, Model] = {}
+        self._held: dict[str, Any] = {}
+        self._holding = ExitStack()
 
     @contextmanager
     def write(self) -> Iterator[tuple[Session, Job]]:
@@ -83,15 +86,27 @@ class Attempt:
             self.store.check_out(packs.with_weights(pack).files, folder)
         return folder
 
+    def hold(self, key: str, load: Callable[[], AbstractContextManager[Held]]) -> Held:
+        """One model is in memory at a time, in this process or in a runner's."""
+        if key not in self._held:
+            self.release()
+            self._held[key] = self._holding.enter_context(load())
+        held: Held = self._held[key]
+        return held
+
+    def release(self) -> None:
+        self._held.clear()
+        self._holding.close()
+
     def model(self, pack: Pack) -> Model:
-        """One model is in memory at a time."""
-        if pack.digest not in self._loaded:
-            self._loaded.clear()
-            self._loaded[pack.digest] = Model(self.folder(pack), memory_share=self._memory_share)
-        return self._loaded[pack.digest]
+        def load() -> AbstractContextManager[Model]:
+            return nullcontext(Model(self.folder(pack), memory_share=self.memory_share))
+
+        return self.hold(pack.digest, load)
 
     def take_model(self, pack: Pack) -> Model:
         """A model to train, as no evaluation will be given it again."""
-        self.model(pack)
+        model = self.model(pack)
         self.require_space(sum(file["size"] for file in pack.files))
-        return self._loaded.pop(pack.digest)
+        self.release()
+        return model

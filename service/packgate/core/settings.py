@@ -40,6 +40,10 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     import_roots: Annotated[list[Path], NoDecode, _split_at("[,:]")] = []
     webhook_allow: Annotated[list[str], NoDecode, _split_at(",")] = []
+    # By name, the serving engines that this worker may start.
+    runners: dict[str, dict[str, Any]] = Field({}, repr=False)
+    # By a variant's name, the command that makes it from the folder {pack}, in the folder {out}.
+    converters: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
     # A job whose worker has been silent for this long is taken up again.
     lease_seconds: float = Field(30, ge=1, le=45)
     job_hours: float = Field(24, gt=0)

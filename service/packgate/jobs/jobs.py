@@ -11,14 +11,14 @@ from sqlmodel.sql.expression import SelectOfScalar
 from packgate.core.errors import Busy, Conflict, NotFound
 from packgate.gate import gates
 from packgate.schemas import events, requests
-from packgate.storage import outbox
+from packgate.storage import changes, outbox
 from packgate.storage.tables import UNFINISHED, Job, Progress, now
 
 MAX_FAULTS = 3
 MAX_QUEUED = 1000
 
 MAKING_A_PACK = ("import", "surgery", "training")
-SHORT = ("audit", "recheck", "gate")
+SHORT = ("audit", "recheck", "gate", "try")
 _ENDINGS: dict[str, events.JobEnding] = {
     "succeeded": "job.succeeded",
     "failed": "job.failed",
@@ -47,6 +47,11 @@ def get(session: Session, id: str) -> Job:
     if not (job := Job.find(session, id=id)):
         raise NotFound(f"There is no job {id!r}.")
     return job
+
+
+def newest_to_make(session: Session, pack: str) -> Job | None:
+    query = select(Job).filter_by(pack=pack, status="succeeded").where(col(Job.kind).in_(MAKING_A_PACK))
+    return session.exec(query.order_by(col(Job.seq).desc())).first()
 
 
 def all_unfinished(session: Session) -> list[Job]:
@@ -135,12 +140,14 @@ def requeue(session: Session, job: Job, cause: str) -> None:
     record(session, job, message=cause)
 
 
-def cancel(session: Session, id: str) -> Job:
+def cancel(session: Session, id: str, actor: str) -> Job:
     job = get(session, id)
     if job.kind == "audit" and job.status in UNFINISHED:
         raise Conflict("An audit is part of the gate, and cannot be cancelled.")
     if job.status in UNFINISHED:
+        job.note = f"It was cancelled by {actor}."
         finish(session, job, "cancelled")
+        changes.record(session, actor, "job.cancelled", job.model, job=id)
     elif job.status != "cancelled":
         raise Conflict(f"The job has already {job.status}.")
     return job

@@ -8,16 +8,20 @@ from packgate.data import datasets, suites
 from packgate.data.suites import Opened
 from packgate.gate import cache, gates
 from packgate.jobs import jobs
-from packgate.packs import bases, packs, sources
+from packgate.packs import bases, packs, sources, variant_sources, variants
 from packgate.schemas.requests import (
     ChunkRequest,
     ImportRequest,
+    NewVariant,
     Pinned,
     PinnedRollouts,
+    Question,
     RolloutRequest,
     SurgeryRequest,
     TrainingRequest,
+    TryRequest,
     Upload,
+    VariantRequest,
 )
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Job, Pack
@@ -55,7 +59,7 @@ def checked_surgery(registry: Registry, session: Session, request: SurgeryReques
         named = [suites.opened(registry.store, suites.get(session, name)) for name in names]
         spare = datasets.get(session, request.spare) if request.spare else None
     if spare:
-        datasets.prompts(registry.store, spare)
+        datasets.require_prompts(spare)
     # A job ahead of this one may change production, and another base has anchors to learn.
     ahead = any(
         job.model == request.model and job.kind in jobs.MAKING_A_PACK for job in jobs.all_unfinished(session)
@@ -70,11 +74,36 @@ def checked_training(registry: Registry, session: Session, request: TrainingRequ
     with missing_is_invalid():
         packs.base_for(session, request.model, request.base)
         dataset = datasets.get(session, request.dataset)
-    datasets.rows_for(registry.store, dataset, request.method)
+    datasets.require_rows_for(registry.store, dataset, request.method)
     gap = dataset.stats.get("gap", 0)
     if request.min_gap is not None and gap < request.min_gap:
         raise Invalid(f"min_gap: the dataset's gap is {gap:.3f}, which is below {request.min_gap}.")
     return request.model_copy(update={"dataset": dataset.digest})
+
+
+def checked_variant(registry: Registry, session: Session, pack: Pack, new: NewVariant) -> VariantRequest:
+    packs.with_weights(packs.no_variant(pack))
+    if new.name == variants.LORA and new.source:
+        raise Invalid("source: the variant `lora` takes none. It is made from the pack's own adapters.")
+    if new.name == variants.LORA and not pack.parent:
+        raise Invalid(f"{pack.id} was imported whole, so it has no adapter.")
+    rule = gates.rules(session, pack.model).variants.get(new.name)
+    if new.name != variants.LORA and not (rule and rule.runner):
+        raise Invalid(
+            f"name: the gate of {pack.model!r} does not say which runner serves the variant {new.name!r}. "
+            f'Add "variants": {{"{new.name}": {{"runner": "llama-server"}}}} to it, or another runner.'
+        )
+    if isinstance(new.source, Upload):
+        variant_sources.uploaded_files(new.source, registry.store)
+    elif new.source:
+        variant_sources.local_files(new.source, registry.settings.import_roots)
+    return VariantRequest(**dict(new), of=pack.id)
+
+
+def checked_try(session: Session, pack: Pack, question: Question) -> TryRequest:
+    name = question.suite or next(iter(gates.current(session, pack.model).suites))
+    with missing_is_invalid():
+        return TryRequest(prompt=question.prompt, suite=suites.get(session, name).name)
 
 
 def submit_rollouts(session: Session, request: RolloutRequest, actor: str) -> Job:

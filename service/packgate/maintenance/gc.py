@@ -13,8 +13,8 @@ from packgate import releases
 from packgate.core.errors import Conflict
 from packgate.jobs import audits, jobs
 from packgate.maintenance import contents
-from packgate.packs import lineage, packs
-from packgate.schemas.requests import AuditRequest, packs_in
+from packgate.packs import lineage, packs, variants
+from packgate.schemas.requests import AuditRequest, VariantRequest, packs_in
 from packgate.schemas.roles import Loop
 from packgate.storage import changes
 from packgate.storage.registry import Registry
@@ -116,8 +116,9 @@ def _sweeping(registry: Registry, files: list[str]) -> Iterator[Callable[[], Non
 
 
 def _old(session: Session, keep: int) -> list[Pack]:
-    needed = set(_needed(session, keep))
-    query = select(Pack).filter_by(collected_at=None, pinned=False).order_by(col(Pack.seq))
+    needed = {*_needed(session, keep), *session.exec(select(Pack.id).filter_by(pinned=True))}
+    needed |= {one.id for pack in needed if pack for one in variants.released(session, pack).values()}
+    query = select(Pack).filter_by(collected_at=None).order_by(col(Pack.seq))
     return [pack for pack in session.exec(query) if pack.id not in needed]
 
 
@@ -153,14 +154,17 @@ def _needed_by_model(session: Session, model: Model, keep: int) -> Iterator[str 
         yield release.pack
     for audit in audits.owed(session, model)[-1:]:
         yield from _needed_by_job(session, audit)
-    current = {"model": model.name, "gate_version": model.gate_version, "release": model.release}
-    yield from session.exec(select(Report.pack).filter_by(**current, kind="gate", passed=True))
+    yield from session.exec(
+        select(Report.pack).join(Model, packs.passes_now()).where(Model.name == model.name)
+    )
 
 
 def _needed_by_job(session: Session, job: Job) -> Iterator[str | None]:
     request = jobs.request_of(job)
     yield job.pack
     yield from request.packs()
+    if isinstance(request, VariantRequest):  # `lora` runs on the imported model
+        yield lineage.root(session, packs.get(session, request.of)).id
     of_model = select(Release.pack).filter_by(model=job.model)
     if isinstance(request, AuditRequest):  # it measures against the pack that was replaced
         yield from session.exec(of_model.where(Release.number == request.release - 1))

@@ -92,7 +92,7 @@ def _by_id_or_digest(session: Session, name: str) -> Sequence[Pack]:
     # The folders of `packgate pull` and of the Hub's cache end in a digest, or in the start of one.
     if digest := re.search(r"(?:^|/)([0-9a-f]{40,64})$", name):
         is_it |= col(Pack.digest).startswith(digest[1])
-    return session.exec(select(Pack).where(is_it).order_by(col(Pack.seq))).all()
+    return session.exec(select(Pack).filter_by(variant=None).where(is_it).order_by(col(Pack.seq))).all()
 
 
 def _imported_from(session: Session, name: str) -> Sequence[Pack]:

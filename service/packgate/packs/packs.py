@@ -28,20 +28,26 @@ def select_production(*columns: Any) -> Any:
     )
 
 
-def select_candidate(*columns: Any) -> Any:
-    """The newest pack that could be promoted now, and is not production. The query takes a `model`."""
-    is_current = (
+def passes_now() -> Any:
+    """Joins a model to its reports that would let a pack in now."""
+    return (
         (col(Report.model) == Model.name)
         & (col(Report.gate_version) == Model.gate_version)
         & (col(Report.release) == Model.release)
+        & (col(Report.kind) == "gate")
+        & col(Report.passed)
     )
+
+
+def select_candidate(*columns: Any) -> Any:
+    """The newest pack that has passed, and is not production. The query takes a `model`."""
     in_production = select_production(Release.pack).correlate(None)
     return (
         select(*columns)
         .select_from(Model)
-        .join(Report, is_current)
+        .join(Report, passes_now())
         .join(Pack, col(Pack.id) == Report.pack)
-        .where(Model.name == bindparam("model"), Report.kind == "gate", col(Report.passed))
+        .where(Model.name == bindparam("model"), col(Pack.variant).is_(None))
         .where(col(Pack.collected_at).is_(None), col(Pack.id).not_in(in_production))
         .order_by(col(Pack.seq).desc())
         .limit(1)
@@ -74,7 +80,13 @@ def base_for(session: Session, model: str, id: str | None) -> Pack:
     pack = get(session, id) if id else production(session, model)[0]
     if not pack:
         raise Conflict(f"The model {model!r} has no production yet. Import one with POST /packs.")
-    return with_weights(pack)
+    return with_weights(no_variant(pack))
+
+
+def no_variant(pack: Pack) -> Pack:
+    if pack.variant:
+        raise Conflict(f"{pack.id} is the variant {pack.variant!r} of {pack.parent}. Name that pack.")
+    return pack
 
 
 def with_weights(pack: Pack) -> Pack:
@@ -95,7 +107,7 @@ def file(pack: Pack, path: str, *, adapter: bool = False) -> File:
 
 
 def weights(files: Iterable[File]) -> set[str]:
-    return {file["sha256"] for file in files if file["path"].endswith(".safetensors")}
+    return {file["sha256"] for file in files if file["path"].endswith((".safetensors", ".gguf"))}
 
 
 def weights_id(files: Iterable[File]) -> str:

@@ -7,7 +7,8 @@ from typing_extensions import TypedDict
 
 Move = Literal["pack.promoted", "pack.rolled_back"]
 JobEnding = Literal["job.succeeded", "job.failed", "job.cancelled"]
-EventType = Literal[Move, "pack.rejected", "pack.unaudited", JobEnding]
+VariantOutcome = Literal["variant.promoted", "variant.rejected"]
+EventType = Literal[Move, "pack.rejected", "pack.unaudited", VariantOutcome, JobEnding]
 EVENT_TYPES: list[EventType] = list(get_args(EventType))
 
 
@@ -36,6 +37,17 @@ class Unaudited(TypedDict):
     pack: str
     job: str
     error: str
+
+
+class Judged(TypedDict):
+    model: str
+    release: int
+    pack: str
+    name: str
+    variant: str
+    """Its own id."""
+    digest: str
+    verdict: str
 
 
 class Outcome(TypedDict):
@@ -75,6 +87,13 @@ class AuditEvent(TypedDict):
     data: Unaudited
 
 
+class VariantEvent(TypedDict):
+    """A variant is now served with production, or did not pass the gate."""
+
+    type: VariantOutcome
+    data: Judged
+
+
 class JobEvent(TypedDict):
     """A job ended."""
 
@@ -82,4 +101,4 @@ class JobEvent(TypedDict):
     data: Ended
 
 
-Event = Annotated[ReleaseEvent | RejectionEvent | AuditEvent | JobEvent, Discriminator("type")]
+Event = Annotated[ReleaseEvent | RejectionEvent | AuditEvent | VariantEvent | JobEvent, Discriminator("type")]

@@ -92,6 +92,41 @@ class TrainingRequest(PackRequest):
     """Refuse a preference dataset whose `gap` is below this."""
 
 
+class NewVariant(Spec):
+    name: Name
+    source: Place | Upload | None = None
+    """An upload, or an absolute path under PACKGATE_IMPORT_ROOTS: a GGUF file, or a quantised model's folder.
+
+    Left out, a worker makes the variant: `lora` by itself, and any other with its converter of that name.
+    """
+    promote: bool = True
+
+
+class VariantRequest(NewVariant, Request):
+    kind = "variant"
+
+    of: str
+    """The id of its pack."""
+
+    def packs(self) -> list[str]:
+        return [self.of]
+
+    def files(self) -> list[str]:
+        return list(self.source.files.values()) if isinstance(self.source, Upload) else []
+
+
+class Question(Spec):
+    prompt: str = Field(min_length=1, max_length=100_000, pattern=r"^[^\x00]*$")
+    suite: Name | None = None
+    """Ask as this suite does, with its system prompt and limits. Left out, the gate's first suite."""
+
+
+class TryRequest(Question, Request):
+    """The job's `pack` answers, and so does production."""
+
+    kind = "try"
+
+
 class RolloutRequest(Spec):
     model: Name = "default"
     """The critic that is sampled."""
@@ -163,6 +198,8 @@ KINDS: dict[str, type[Request]] = {
         ImportRequest,
         SurgeryRequest,
         TrainingRequest,
+        VariantRequest,
+        TryRequest,
         GateRequest,
         AuditRequest,
         RecheckRequest,

@@ -35,6 +35,13 @@ def _lines(event: Event) -> list[str | None]:
             f"{audit['model']}: the audit of {audit['pack']}, release {audit['release']}, ended in an error.",
             audit["error"],
         ]
+    if event["type"] == "variant.promoted" or event["type"] == "variant.rejected":
+        variant = event["data"]
+        did = "is served now" if event["type"] == "variant.promoted" else "was rejected"
+        return [
+            f"{variant['model']}: the variant {variant['name']} of {variant['pack']} {did}.",
+            f"Its verdict is {variant['verdict']}: packgate report {variant['variant']}",
+        ]
     job, ended = event["data"], event["type"].removeprefix("job.")
     ended = "was cancelled" if ended == "cancelled" else ended
     return [

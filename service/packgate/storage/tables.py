@@ -159,12 +159,13 @@ class Gate(Listed, table=True):
     rules: dict[str, Any] = _json()
     suites: dict[str, int] = _json()  # name to version
     loops: dict[str, int] = _json()
+    waivers: list[dict[str, Any]] = _json(default_factory=list, sa_column_kwargs={"server_default": "[]"})
     is_default: bool
     actor: str
 
 
 class Pack(Noted, table=True):
-    __table_args__ = (UniqueConstraint("model", "digest"), *_listed_by("model"))
+    __table_args__ = (UniqueConstraint("model", "digest"), *_listed_by("model", "parent"))
 
     id: str = _id("pack")
     model: str = Field(foreign_key="model.name")
@@ -183,6 +184,7 @@ class Pack(Noted, table=True):
     job: str
     pinned: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
     collected_at: datetime | None = None  # when gc took its weights
+    variant: str | None = None  # its name, if this is its parent in another form, such as quantised
 
 
 class Report(Listed, table=True):
@@ -229,6 +231,23 @@ class Release(Listed, table=True):
     kind: str
     actor: str
     reason: str | None
+
+
+class ServedVariant(Listed, table=True):
+    """A variant that is served wherever its pack is. The newest row for a pack and a name holds."""
+
+    __table_args__ = (
+        *_listed_by("pack"),
+        ForeignKeyConstraint(["report", "variant", "passed"], ["report.id", "report.pack", "report.passed"]),
+        CheckConstraint("passed", "passed"),
+    )
+
+    pack: str = Field(foreign_key="pack.id")
+    name: str
+    variant: str
+    report: str
+    passed: bool = True
+    actor: str
 
 
 class Job(Listed, table=True):

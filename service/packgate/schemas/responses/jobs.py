@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator
+from pydantic import BaseModel, Discriminator
 
 from packgate.schemas import requests
 from packgate.schemas.checks import Verdict
@@ -51,6 +51,16 @@ class TrainingJob(Job):
     request: Annotated[dict[str, Any], WrittenFrom(requests.TrainingRequest)]
 
 
+class VariantJob(Job):
+    kind: Literal["variant"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.VariantRequest)]
+
+
+class TryJob(Job):
+    kind: Literal["try"]
+    request: Annotated[dict[str, Any], WrittenFrom(requests.TryRequest)]
+
+
 class GateJob(Job):
     kind: Literal["gate"]
     request: Annotated[dict[str, Any], WrittenFrom(requests.GateRequest)]
@@ -77,9 +87,33 @@ class ChunkJob(Job):
 
 
 AnyJob = Annotated[
-    ImportJob | SurgeryJob | TrainingJob | GateJob | AuditJob | RecheckJob | RolloutsJob | ChunkJob,
+    ImportJob
+    | SurgeryJob
+    | TrainingJob
+    | VariantJob
+    | TryJob
+    | GateJob
+    | AuditJob
+    | RecheckJob
+    | RolloutsJob
+    | ChunkJob,
     Discriminator("kind"),
 ]
+
+
+class Said(BaseModel):
+    pack: str
+    output: str
+    reasoning: str
+
+
+class Tried(BaseModel):
+    """What a `try` job found."""
+
+    prompt: str
+    suite: str
+    candidate: Said
+    production: Said | None
 
 
 class Worker(View):

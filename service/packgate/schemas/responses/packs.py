@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from packgate.schemas.checks import GateConfig
+from packgate.schemas.checks import GateConfig, Verdict
 from packgate.schemas.decoding import Decoding
 from packgate.schemas.files import File
 from packgate.schemas.recipes import Recipe, TrainingRecipe
@@ -50,6 +50,14 @@ class Pack(Noted):
     pinned: bool
     collected_at: datetime | None
     """When `packgate gc` removed its weights."""
+    variant: str | None = None
+    """Its name, if this is a variant of the pack `parent`."""
+
+
+class Variant(Pack):
+    verdict: Verdict | None
+    """Of its newest report."""
+    served: bool
 
 
 class Production(Pack):

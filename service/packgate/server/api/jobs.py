@@ -11,6 +11,7 @@ from sse_starlette import EventSourceResponse
 from starlette.concurrency import run_in_threadpool
 
 from packgate import releases
+from packgate.core.errors import NotFound
 from packgate.core.spec import Name, Spec
 from packgate.jobs import jobs, submissions
 from packgate.packs import packs
@@ -18,7 +19,9 @@ from packgate.schemas import responses
 from packgate.schemas.requests import (
     GateRequest,
     ImportRequest,
+    NewVariant,
     PackRequest,
+    Question,
     RolloutRequest,
     SurgeryRequest,
     TrainingRequest,
@@ -95,6 +98,39 @@ def gate_pack(id: str, post: Submit) -> responses.Job:
     return _queue(post, None, submit)
 
 
+@router.post("/packs/{id}/variants", status_code=202, response_model=shown.VariantJob)
+def add_variant(id: str, request: NewVariant, post: Submit) -> responses.Job:
+    """Attach another form of the pack, and gate it. It is served only if it passes."""
+    sent = request.model_dump()
+    with post.registry.read() as session:
+        if earlier := post.replay(session, sent, responses.Job):
+            return earlier
+        pack = packs.get(session, id)
+        checked = submissions.checked_variant(post.registry, session, pack, request)
+    return _queue(post, sent, lambda session: jobs.submit(session, pack.model, checked, post.actor))
+
+
+@router.post("/packs/{id}/try", status_code=202, response_model=shown.TryJob)
+def try_pack(id: str, question: Question, post: Submit) -> responses.Job:
+    """Ask the pack and production one question. GET /jobs/{id}/answers then has what they said."""
+
+    def submit(session: Session) -> Job:
+        pack = packs.with_weights(packs.get(session, id))
+        checked = submissions.checked_try(session, pack, question)
+        return jobs.submit(session, pack.model, checked, post.actor, pack=id)
+
+    return _queue(post, question.model_dump(), submit)
+
+
+@router.get("/jobs/{id}/answers", dependencies=[needs("read")])
+def get_answers(registry: CurrentRegistry, id: str) -> shown.Tried:
+    with registry.read() as session:
+        job = jobs.get(session, id)
+    if job.kind != "try" or not job.output:
+        raise NotFound(f"The job {id} is no try that has succeeded.")
+    return shown.Tried.model_validate_json(registry.store.path(job.output).read_bytes())
+
+
 class WhichModel(Spec):
     model: Name = "default"
 
@@ -118,7 +154,7 @@ def get_job(registry: CurrentRegistry, id: str) -> responses.Job:
 
 @router.post("/jobs/{id}/cancel", response_model=shown.AnyJob)
 def cancel_job(id: str, post: Submit) -> responses.Job:
-    return post.once(None, responses.Job, lambda session: jobs.cancel(session, id))
+    return post.once(None, responses.Job, lambda session: jobs.cancel(session, id, post.actor))
 
 
 @router.get(

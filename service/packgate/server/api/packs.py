@@ -4,16 +4,18 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import Field
-from sqlmodel import Session
+from sqlmodel import Session, col
 
 from packgate import releases
 from packgate.core.errors import NotFound
 from packgate.core.spec import Name, Spec
-from packgate.packs import packs
+from packgate.packs import packs, variants
 from packgate.schemas import responses
+from packgate.schemas.responses.packs import Variant
 from packgate.schemas.responses.training import TrainingRecord
 from packgate.server.api.access import CurrentRegistry, Post, needs, posting
 from packgate.server.api.downloads import StoredFile, documented
+from packgate.server.api.notes import LabelFilter, with_labels
 from packgate.server.api.paging import Page, Paging
 from packgate.server.api.threads import run_urgent
 from packgate.server.auth.serving import readable_pack
@@ -67,14 +69,30 @@ def list_releases(paging: Paging, model: str = "default") -> Page[responses.Rele
 
 
 @router.get("/packs", dependencies=[needs("read")])
-def list_packs(paging: Paging, model: str | None = None) -> Page[responses.Pack]:
-    return paging.of(Pack, responses.Pack, model=model)
+def list_packs(paging: Paging, model: str | None = None, label: LabelFilter = None) -> Page[responses.Pack]:
+    """Without their variants."""
+    return paging.of(
+        Pack, responses.Pack, col(Pack.variant).is_(None), *with_labels(Pack, label), model=model
+    )
 
 
 @router.get("/packs/{id}")
 def get_pack(registry: CurrentRegistry, caller: Reader, id: str) -> responses.Pack:
     with registry.read() as session:
         return responses.Pack.model_validate(readable_pack(session, caller, id))
+
+
+@router.get("/packs/{id}/variants", dependencies=[needs("read")])
+def list_variants(registry: CurrentRegistry, id: str) -> list[Variant]:
+    """Oldest first."""
+    with registry.read() as session:
+        pack = packs.get(session, id)
+        served = variants.served(session, pack).values()
+        reports = [(one, packs.newest_report(session, one.id, "gate")) for one in variants.of(session, pack)]
+    return [
+        Variant(**variant.model_dump(), verdict=report and report.verdict, served=variant in served)
+        for variant, report in reports
+    ]
 
 
 @router.get("/packs/{id}/report", dependencies=[needs("read")])

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, ValidationError
 
 from packgate.core.errors import Invalid, NotFound, describe
-from packgate.packs import packs
+from packgate.packs import packs, variants
 from packgate.schemas import responses
 from packgate.server.api.threads import run_urgent
 from packgate.storage.registry import Registry
@@ -20,20 +20,26 @@ POLL_SECONDS = 0.02
 router = APIRouter(tags=["packs and releases"])
 
 _SHOWN = (Model.release, Pack.id, Pack.digest, Pack.pinned, Pack.description, Pack.labels)
-_QUERIES = {"production": packs.select_production(*_SHOWN), "candidate": packs.select_candidate(*_SHOWN)}
+_PACKS = {"production": packs.select_production(*_SHOWN), "candidate": packs.select_candidate(*_SHOWN)}
+_VARIANTS = {
+    "production": variants.select_of_production(*_SHOWN),
+    "candidate": variants.select_of_candidate(*_SHOWN),
+}
 
 
 class Alias:
     """What one process remembers of a model's alias, so that its readers and watchers share the work."""
 
-    def __init__(self, registry: Registry, model: str, name: str) -> None:
-        self._registry, self._model, self._query = registry, model, _QUERIES[name]
+    def __init__(self, registry: Registry, model: str, name: str, variant: str | None) -> None:
+        self._registry = registry
+        self._query = _VARIANTS[name] if variant else _PACKS[name]
+        self._asked = {"model": model, "variant": variant} if variant else {"model": model}
         self._looked_at, self._seen = 0.0, "none"
         self._shown: tuple[Any, bytes] = (None, b"")
 
     async def look(self) -> tuple[Any, str]:
         self._looked_at = time.monotonic()
-        row = await self._registry.first_row(self._query, model=self._model)
+        row = await self._registry.first_row(self._query, **self._asked)
         self._seen = etag = f'"{row.release}-{row.digest}"' if row else '"none"'
         return row, etag
 
@@ -61,6 +67,9 @@ _alias = lru_cache(maxsize=4096)(Alias)
 
 class _Asked(BaseModel):
     model: str = "default"
+    variant: str | None = Field(
+        None, min_length=1, description="Answer with the pack's variant of this name."
+    )
     wait: float = Field(0, ge=0, le=300)
 
 
@@ -106,12 +115,15 @@ async def _answer(request: Request, name: str, lacking: str) -> Response:
     except ValidationError as error:
         raise Invalid(describe(error.errors())) from error
     model, if_none_match = asked.model, request.headers.get("if-none-match")
-    alias, deadline = _alias(request.app.state.registry, model, name), time.monotonic() + asked.wait
+    alias = _alias(request.app.state.registry, model, name, asked.variant)
+    deadline = time.monotonic() + asked.wait
     row, etag = await alias.look()
     known = etag if if_none_match is None else if_none_match
     while etag in known and time.monotonic() < deadline:
         await alias.moved_from(known, deadline)
         row, etag = await alias.look()
+    if row is None and asked.variant:
+        raise NotFound(f"The model {model!r} serves no variant {asked.variant!r} as {name}.")
     if row is None:
         raise NotFound(f"The model {model!r} {lacking}.")
     headers = {"ETag": etag, "Cache-Control": "no-cache"}

@@ -1,4 +1,4 @@
-"""Suite options, cached grades and sweeps"""
+"""Cached grades, suites' options, sweeps, notes and variants"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -29,5 +29,28 @@ def upgrade() -> None:
         op.add_column(table, sa.Column("description", sa.String(), server_default="", nullable=False))
         op.add_column(table, sa.Column("labels", sa.JSON(), server_default="{}", nullable=False))
     op.add_column("webhook", sa.Column("format", sa.String(), server_default="standard", nullable=False))
+    op.add_column("gate", sa.Column("waivers", sa.JSON(), server_default="[]", nullable=False))
+    op.add_column("pack", sa.Column("variant", sa.String(), nullable=True))
+    op.create_index(op.f("ix_pack_parent_seq"), "pack", ["parent", "seq"])
+    op.create_table(
+        "servedvariant",
+        sa.Column("seq", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("pack", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("variant", sa.String(), nullable=False),
+        sa.Column("report", sa.String(), nullable=False),
+        sa.Column("passed", sa.Boolean(), nullable=False),
+        sa.Column("actor", sa.String(), nullable=False),
+        sa.CheckConstraint("passed", name=op.f("ck_servedvariant_passed")),
+        sa.ForeignKeyConstraint(["pack"], ["pack.id"], name=op.f("fk_servedvariant_pack")),
+        sa.ForeignKeyConstraint(
+            ["report", "variant", "passed"],
+            ["report.id", "report.pack", "report.passed"],
+            name=op.f("fk_servedvariant_report_variant_passed"),
+        ),
+        sa.PrimaryKeyConstraint("seq", name=op.f("pk_servedvariant")),
+    )
+    op.create_index(op.f("ix_servedvariant_pack_seq"), "servedvariant", ["pack", "seq"])
     # The old cache joined answers to their grades, and cannot tell a sound entry from a false one.
     op.execute("DELETE FROM cachedresult")
