@@ -58,10 +58,10 @@ def test_a_collapsed_critic_with_the_higher_pass_at_8_fails(looped, knowing):
     assert (report["holdout"]["won"], report["loops"][looped.name]["fixer"]["endpoint"]) == (8, looped.name)
 
 
-def test_a_healthy_critic_clears_the_recall_floor_against_a_collapsed_production(looped, knowing):
+def test_a_collapsed_production_gives_the_recall_floor_nothing_to_hold(looped, knowing):
     looped.imported(knowing(COLLAPSED, critic=True))
     floor = looped.report(looped.imported(knowing(HEALTHY, critic=True)))["checks"][1]
-    assert (floor["production"], floor["candidate"], floor["verdict"]) == (0, 0.5, "SHIP")
+    assert (floor["production"], floor["candidate"], floor["verdict"]) == (0, 0.5, "UNMEASURED")
 
 
 def test_other_roles_are_pinned_and_a_change_to_the_loop_makes_a_new_gate(looped, client, line_on, knowing):

@@ -22,8 +22,13 @@ def test_sft_goes_through_the_gate_and_never_trains_on_the_holdout(line, client,
     record = client.get(f"/packs/{job['pack']}/training")
     assert (record["rows"], record["like_holdout"], len(record["losses"])) == (22, 1, 300)
     assert client.get(f"/packs/{job['pack']}")["parent"] == first
-    advice = line.report(job)["next"]
-    assert (advice["path"], advice["body"]["recipe"]["epochs"]) == ("/training-jobs", 100)
+
+
+def test_after_a_weak_pass_the_next_request_trains_for_longer(line, client, knowing):
+    line.in_production(knowing(NINETEEN), tasks(range(3), [10, 11]))
+    line.dataset(tasks(range(3)))
+    advice = line.report(line.trained("sft", recipe={"epochs": 1}))["next"]
+    assert (advice["path"], advice["body"]["recipe"]["epochs"]) == ("/training-jobs", 2)
     client.call("POST", f"/jobs/{client.call('POST', advice['path'], advice['body'])['id']}/cancel")
 
 

@@ -19,6 +19,14 @@ class Rollout:
     final: str
     reason: str | None  # why the final answer fails
     detail: str
+    reasoning: str = ""  # the critic's
+
+    @property
+    def completion(self) -> str:
+        """With its thought, or training on it would teach the critic not to think."""
+        if not self.reasoning:
+            return self.critique
+        return f"<think>\n{self.reasoning}\n</think>\n\n{self.critique}"
 
 
 def chosen(rollouts: Sequence[Rollout], labels: str, verdict_weight: float) -> list[bool]:
@@ -37,10 +45,9 @@ def preference_rows(
     rows = []
     for task, rollouts in zip(tasks, found, strict=True):
         sides: dict[bool, list[str]] = {True: [], False: []}
-        for rollout, good in zip(
-            rollouts, chosen(rollouts, request.labels, request.verdict_weight), strict=True
-        ):
-            sides[good].append(rollout.critique)
+        choices = chosen(rollouts, request.labels, request.verdict_weight)
+        for rollout, good in zip(rollouts, choices, strict=True):
+            sides[good].append(rollout.completion)
         # Salted, since the suite's own split went by the same text.
         is_test = in_share(["pairs", task.group or task.fingerprint], request.test_share)
         if sides[True] and sides[False]:
@@ -49,8 +56,6 @@ def preference_rows(
                 "messages": rollouts[0].chat,
                 "label": rollouts[0].label,
                 "origin": task.fingerprint,
-            }
-            row |= {
                 "chosen": sides[True],
                 "rejected": sides[False],
                 "split": "holdout" if is_test else "train",

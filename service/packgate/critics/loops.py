@@ -49,7 +49,8 @@ def put(session: Session, name: str, loop: Loop) -> LoopVersion:
     old, roles = latest(session, name), loop.model_dump(exclude_none=True)
     if old and old.roles == roles:
         return old
-    session.add(new := LoopVersion(name=name, version=old.version + 1 if old else 1, roles=roles))
+    new = LoopVersion(name=name, version=old.version + 1 if old else 1, roles=roles)
+    session.add(new)
     return new
 
 
@@ -89,4 +90,6 @@ def _asking(template: str, task: Task, start: str, **values: str) -> Task:
     """Values are put in once, so a $ in a task or an answer stays text."""
     question = "\n\n".join(message["content"] for message in (task.chat[:-1] if task.start else task.chat))
     chat = [{"role": "user", "content": Template(template).safe_substitute(task=question, **values)}]
-    return Task.model_validate({"messages": chat + [{"role": "assistant", "content": start}] * bool(start)})
+    if start:
+        chat.append({"role": "assistant", "content": start})
+    return Task.model_validate({"messages": chat})

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -106,11 +107,14 @@ class ChatTemplate:
     ) -> str:
         if self._wants_parts:
             messages = [_in_parts(message) for message in messages]
-        # Templates disagree on the form of a tool call, and refuse another.
+        # Templates disagree on the form of a tool and of a call, and refuse another.
+        described = tools and list(map(_with_description, tools))
         refusals = []
-        for reshaped in (dict, _with_short_ids, _with_arguments_as_text):
+        for offered, reshaped in product(
+            (tools, described), (dict, _with_short_ids, _with_arguments_as_text)
+        ):
             try:
-                return self._apply(list(map(reshaped, messages)), tools, add_generation_prompt)
+                return self._apply(list(map(reshaped, messages)), offered, add_generation_prompt)
             except EngineError as refusal:
                 refusals.append(refusal)
         raise refusals[0]
@@ -129,6 +133,12 @@ class ChatTemplate:
 
 def _in_parts(message: Message) -> Message:
     return message | {"content": [{"type": "text", "text": message["content"]}]}
+
+
+def _with_description(tool: Message) -> Message:
+    """The protocol lets a tool go without one, and gpt-oss's template does not."""
+    function = tool.get("function")
+    return tool | {"function": {"description": ""} | function} if isinstance(function, dict) else tool
 
 
 def _with_short_ids(message: Message) -> Message:

@@ -1,22 +1,26 @@
 """A pack's graded answers to tasks: from the cache, or generated and graded now."""
 
-from collections import deque
+import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from packgate.core.hashing import digest
-from packgate.data import graders
+from packgate.data.answers import Answer
 from packgate.data.graders.grade import Grade
 from packgate.data.suites import Opened
 from packgate.data.tasks import FENCE, Task
 from packgate.gate import cache
-from packgate.gate.cache import Result
+from packgate.gate.cache import Generation, Result
+from packgate.packs import packs
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine.generate import Completion, Decoder, Request, generate
+from packgate_workers.engine.generate import Decoder, Request, generate
 from packgate_workers.engine.runtime import Runtime
+from packgate_workers.engine.tokens import Tokenizer
+from packgate_workers.evaluation import grading
+from packgate_workers.evaluation.grading import Answered, Grading
+from packgate_workers.evaluation.turns import Reading
 
 SAVED_AT_ONCE = 32
 
@@ -27,43 +31,50 @@ class Question:
     task: Task
     temperature: float = 0
     sample: int = 0
-    limit: int | None = None  # of tokens, where it is below the pack's
+    limit: int | None = None  # of tokens, where it is below the suite's or the pack's
     draft: Sequence[int] = ()  # changes the time that it takes, and not the answer
 
     @cached_property
     def key(self) -> str:
-        return cache.question(self.suite, self.task, self.temperature, self.sample, self.limit)
+        return cache.generation_key(self.suite, self.task, self.temperature, self.sample, self.limit)
+
+    def decoder(self, pack: Pack) -> Decoder:
+        """A suite's own limit replaces the pack's."""
+        most = self.suite.max_new_tokens or pack.decoding["max_new_tokens"]
+        return Decoder(min(most, self.limit or most), pack.decoding["repetition_penalty"], self.temperature)
+
+    def stops(self, pack: Pack) -> list[str]:
+        """A suite's own replace the pack's. An answer that starts in a fence also ends with the fence."""
+        own = pack.decoding["stop"] if self.suite.stop is None else self.suite.stop
+        return [*own] if self.task.open_code is None else [*own, FENCE]
 
 
-def decoder(pack: Pack, temperature: float = 0, limit: int | None = None) -> Decoder:
-    most = pack.decoding["max_new_tokens"]
-    return Decoder(min(most, limit or most), pack.decoding["repetition_penalty"], temperature)
+def decoder(pack: Pack) -> Decoder:
+    return Decoder(pack.decoding["max_new_tokens"], pack.decoding["repetition_penalty"])
 
 
 def stops(pack: Pack, task: Task) -> list[str]:
     return [*pack.decoding["stop"], *([] if task.open_code is None else [FENCE])]
 
 
+def grade(attempt: Attempt, question: Question, output: str | Answer) -> Grade:
+    return grading.grade(attempt, question.suite, question.task, output)
+
+
 def runtime(pack: Pack) -> dict[str, str]:
     return Runtime.for_weights(pack.dtype).describe()
 
 
-def grade(attempt: Attempt, question: Question, output: str, *, cut_off: bool = False) -> Grade:
-    if (grader := question.suite.grader) is None:
-        return Grade()
-    assets = replace(question.suite.assets, ask=attempt.ask)
-    return graders.grade(grader, question.task, output, assets, cut_off=cut_off)
-
-
 def answers(attempt: Attempt, pack: Pack, questions: Sequence[Question]) -> list[Result]:
-    keys, here = [question.key for question in questions], digest(runtime(pack))
-    with attempt.read() as session:
-        known = {
-            key: found for key, where, found in cache.cached(session, pack.digest, keys) if where == here
-        }
-    missing = {key: question for key, question in zip(keys, questions, strict=True) if key not in known}
-    known |= zip(missing, answer_again(attempt, pack, list(missing.values())), strict=True)
-    return [known[key] for key in keys]
+    graded = _graded(attempt, pack, questions, _still_good(attempt, pack, questions))
+    return [generation.result(grade) for generation, grade in graded]
+
+
+def replies(attempt: Attempt, pack: Pack, questions: Sequence[Question]) -> list[Answer]:
+    """With no grade."""
+    ungraded = [replace(asked, suite=replace(asked.suite, grader=None)) for asked in questions]
+    graded = _graded(attempt, pack, ungraded, _still_good(attempt, pack, ungraded))
+    return [generation.answer for generation, _ in graded]
 
 
 def answer_again(
@@ -74,48 +85,121 @@ def answer_again(
     batch_size: int | None = None,
     save: bool = True,
 ) -> list[Result]:
-    """Generate, whatever the cache holds. At batch size 1, the output is that of plain transformers."""
-    found: dict[int, Result] = {}
-    unsaved: dict[str, Result] = {}
-    for index, result in _graded(attempt, pack, questions, batch_size):
-        found[index] = unsaved[questions[index].key] = result
-        if save and (len(unsaved) == SAVED_AT_ONCE or len(found) == len(questions)):
-            with attempt.write() as (session, _):
-                cache.remember(session, pack.digest, digest(runtime(pack)), unsaved)
-            unsaved.clear()
-        attempt.progress("generate", len(found), len(questions), pack=pack.id)
-    return [found[index] for index in range(len(questions))]
+    """Generate, whatever the cache holds. At batch size 1, the output is that of plain transformers.
+
+    Without `save`, the cache is neither read nor written, for grades too.
+    """
+    graded = _graded(attempt, pack, questions, {}, batch_size=batch_size, save=save)
+    return [generation.result(grade) for generation, grade in graded]
 
 
 def _graded(
+    attempt: Attempt,
+    pack: Pack,
+    questions: Sequence[Question],
+    found: dict[str, Generation],
+    *,
+    batch_size: int | None = None,
+    save: bool = True,
+) -> list[tuple[Generation, Grade]]:
+    """Generates what is not `found` yet. Tasks with the same prompt share one generation."""
+    grader = Grading(attempt, cached=save)
+    answered: dict[int, Answered] = {}
+    waiting: dict[str, list[int]] = {}
+    for at, asked in enumerate(questions):
+        if asked.key in found:
+            answered[at] = _answered(asked, found[asked.key])
+        else:
+            waiting.setdefault(asked.key, []).append(at)
+    grader.start(list(answered.values()))
+
+    missing = [questions[places[0]] for places in waiting.values()]
+    unsaved: dict[str, Generation] = {}
+    for done, (key, generation) in enumerate(_generated(attempt, pack, missing, batch_size), 1):
+        found[key] = unsaved[key] = generation
+        if save and (len(unsaved) == SAVED_AT_ONCE or done == len(missing)):
+            _save(attempt, pack, unsaved)
+            unsaved = {}
+        answered |= {at: _answered(questions[at], generation) for at in waiting[key]}
+        grader.start([answered[at] for at in waiting[key]])
+        attempt.progress("generate", done, len(missing), pack=pack.id)
+
+    grades = grader.finish([answered[at] for at in range(len(questions))])
+    return [(found[asked.key], grade) for asked, grade in zip(questions, grades, strict=True)]
+
+
+def _answered(asked: Question, generation: Generation) -> Answered:
+    return Answered(asked.suite, asked.task, generation.answer, generation.cut_off)
+
+
+def _still_good(attempt: Attempt, pack: Pack, questions: Sequence[Question]) -> dict[str, Generation]:
+    """The cached generations whose prompt renders now as it did then."""
+    by_key = {asked.key: asked for asked in questions}
+    with attempt.read() as session:
+        stored = cache.generations(session, pack.digest, by_key, digest(runtime(pack)))
+    if not stored:
+        return {}
+    tokenizer = _tokenizer(attempt, pack)
+    good = {}
+    for key, generation in stored.items():
+        reading = Reading(tokenizer, by_key[key].task, by_key[key].stops(pack))
+        if digest(reading.prompt.text) == generation.prompt:
+            # Read again, so that a mended parser leaves nothing wrong behind.
+            good[key] = replace(generation, answer=reading.answer(generation.tokens))
+    _save(attempt, pack, {key: one for key, one in good.items() if one != stored[key]})
+    return good
+
+
+def _generated(
     attempt: Attempt, pack: Pack, questions: Sequence[Question], batch_size: int | None
-) -> Iterator[tuple[int, Result]]:
-    """Grades in the background while it generates."""
+) -> Iterator[tuple[str, Generation]]:
     if not questions:
         return
     attempt.progress("generate", 0, len(questions), pack=pack.id)
-    model = attempt.model(pack)
+    model, tokenizer = attempt.model(pack), _tokenizer(attempt, pack)
+    by_decoder: dict[Decoder, list[Question]] = {}
+    for asked in questions:
+        by_decoder.setdefault(asked.decoder(pack), []).append(asked)
 
-    def result(index: int, out: Completion) -> tuple[int, Result]:
-        graded = grade(attempt, questions[index], out.text, cut_off=out.finish == "length")
-        steady = batch_size == 1 or out.margin >= model.runtime.noise
-        return index, Result(out.text, out.tokens, graded.reason, graded.detail, steady)
-
-    grading: deque[Future[tuple[int, Result]]] = deque()
-    decoders = [decoder(pack, asked.temperature, asked.limit) for asked in questions]
-    for settings in dict.fromkeys(decoders):
-        chosen = [(index, asked) for index, asked in enumerate(questions) if decoders[index] == settings]
+    for settings, chosen in by_decoder.items():
+        readings = [Reading(tokenizer, asked.task, asked.stops(pack)) for asked in chosen]
         requests = [
             Request(
-                model.tokenizer.prompt(asked.task.chat, asked.task.tools or None),
-                stops(pack, asked.task),
+                reading.prompt,
+                reading.stops,
                 seed=int(asked.key[:16], 16),
                 draft=() if batch_size == 1 else asked.draft,
+                stop_counts=reading.has_stopped,
             )
-            for _, asked in chosen
+            for asked, reading in zip(chosen, readings, strict=True)
         ]
         for out in generate(model, requests, settings, batch_size or attempt.registry.settings.batch_size):
-            grading.append(graders.pool.submit(result, chosen[out.index][0], out))
-            while grading and grading[0].done():
-                yield grading.popleft().result()
-    yield from (future.result() for future in grading)
+            reading = readings[out.index]
+            generation = Generation(
+                prompt=digest(reading.prompt.text),
+                tokens=out.tokens,
+                cut_off=out.finish == "length",
+                steady=batch_size == 1 or out.margin >= model.runtime.noise,
+                path=model.path,
+                made_at=time.time(),
+                answer=reading.answer(out.tokens),
+            )
+            yield chosen[out.index].key, generation
+
+
+def _save(attempt: Attempt, pack: Pack, generations: dict[str, Generation]) -> None:
+    if generations:
+        with attempt.write() as (session, _):
+            cache.save_generations(session, pack.digest, digest(runtime(pack)), generations)
+
+
+def _tokenizer(attempt: Attempt, pack: Pack) -> Tokenizer:
+    """It reads no weights, so a pack whose answers are all cached is never loaded."""
+    folder = attempt.scratch / f"tokenizer-{pack.digest}"
+    if not folder.exists():
+        weights = packs.weights(pack.files)
+        attempt.store.check_out([file for file in pack.files if file["sha256"] not in weights], folder)
+    return _load_tokenizer(folder)
+
+
+_load_tokenizer = lru_cache(maxsize=2)(Tokenizer)

@@ -10,8 +10,7 @@ from packgate.critics.labels import Rollout
 from packgate.data import datasets, suites
 from packgate.jobs import jobs
 from packgate.packs import packs
-from packgate.schemas.requests import RolloutRequest
-from packgate.schemas.roles import Loop
+from packgate.schemas.requests import ChunkRequest, PinnedRollouts
 from packgate.storage.tables import Dataset
 from packgate_workers.attempt import Attempt
 from packgate_workers.evaluation import critics
@@ -20,13 +19,16 @@ from packgate_workers.evaluation import critics
 def run_chunk(attempt: Attempt) -> None:
     attempt.stage("rollout")
     with attempt.read() as session:
-        whole = jobs.get(session, attempt.job.parent or "").request
-        request, pinned = RolloutRequest.model_validate(whole["asked"]), whole["pinned"]
-        suite = suites.opened(attempt.store, suites.get(session, request.suite, pinned["suite_version"]))
-        pack = packs.get(session, pinned["pack"])
-    tasks = suite.split("train")[attempt.job.request["start"] :][: request.chunk_size]
-    sampling = critics.Sampling(pinned["critic"], pack, request.samples, request.temperature)
-    found = critics.roll_out(attempt, Loop.model_validate(pinned["loop"]), suite, tasks, sampling)
+        whole = jobs.request_of(jobs.get(session, attempt.job.parent or ""))
+        assert isinstance(whole, PinnedRollouts)
+        request, pinned = whole.asked, whole.pinned
+        suite = suites.opened(attempt.store, suites.get(session, request.suite, pinned.suite_version))
+        pack = packs.get(session, pinned.pack)
+    chunk = jobs.request_of(attempt.job)
+    assert isinstance(chunk, ChunkRequest)
+    tasks = suite.split("train")[chunk.start : chunk.start + request.chunk_size]
+    sampling = critics.Sampling(pinned.critic, pack, request.samples, request.temperature)
+    found = critics.roll_out(attempt, pinned.loop, suite, tasks, sampling)
     output = attempt.store.put(canonical([[asdict(rollout) for rollout in own] for own in found]))
     with attempt.write() as (session, job):
         job.output = output
@@ -35,13 +37,12 @@ def run_chunk(attempt: Attempt) -> None:
 
 def merge_chunks(attempt: Attempt) -> None:
     attempt.stage("merge")
-    request, pinned = (
-        RolloutRequest.model_validate(attempt.job.request["asked"]),
-        attempt.job.request["pinned"],
-    )
+    whole = jobs.request_of(attempt.job)
+    assert isinstance(whole, PinnedRollouts)
+    request, pinned = whole.asked, whole.pinned
     with attempt.read() as session:
         chunks = [chunk.output or "" for chunk in jobs.children(session, attempt.job)]
-        suite = suites.opened(attempt.store, suites.get(session, request.suite, pinned["suite_version"]))
+        suite = suites.opened(attempt.store, suites.get(session, request.suite, pinned.suite_version))
     found = [
         [Rollout(**rollout) for rollout in own]
         for chunk in chunks

@@ -1,25 +1,41 @@
-"""A training job's adapter: SFT or ORPO on a dataset of the user's."""
+"""A training job's adapter: SFT or ORPO on a dataset of the user's. A new method is one line in `METHODS`."""
 
 import math
 import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from packgate.core.errors import Invalid
 from packgate.data import datasets, suites
 from packgate.data.tasks import Task
 from packgate.gate import gates
 from packgate.packs import packs
+from packgate.schemas.recipes import TrainingRecipe
 from packgate.schemas.requests import TrainingRequest
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine import orpo
+from packgate_workers.engine import loop, orpo
 from packgate_workers.engine.model import Model
-from packgate_workers.engine.train import Example
+from packgate_workers.engine.templates import Message
+from packgate_workers.engine.train import Example, Trainer
+from packgate_workers.evaluation import turns
 from packgate_workers.training import batches, long_run
 from packgate_workers.training.long_run import Trained
 
+Encoded = TypeVar("Encoded")
+
+
+@dataclass(frozen=True)
+class Method(Generic[Encoded]):
+    encode: Callable[[Model, Task], Encoded]
+    examples: Callable[[Encoded], Iterable[Example]]  # what goes through the model
+    backward: Callable[[Trainer, TrainingRecipe, Sequence[Encoded]], loop.Loss]
+    test: Callable[[Trainer, Sequence[Encoded]], dict[str, float]] | None = None  # on the holdout rows
+
 
 def train(attempt: Attempt, request: TrainingRequest) -> Trained:
+    method = METHODS[request.method]
     with attempt.read() as session:
         base = packs.base_for(session, request.model, request.base)
         dataset = datasets.get(session, request.dataset)
@@ -27,7 +43,9 @@ def train(attempt: Attempt, request: TrainingRequest) -> Trained:
     like_holdout = suites.like_holdout(named.values())
     listed = datasets.rows_for(attempt.store, dataset, request.method)
     rows = [row for row in listed if not like_holdout(row)]
-    if not (trained_on := [row for row in rows if row.split != "holdout"]):
+    trained_on = [row for row in rows if row.split != "holdout"]
+    held_out = [row for row in rows if row.split == "holdout"]
+    if not trained_on:
         raise Invalid(
             f"No row is left to train on: {len(listed) - len(rows)} of {len(listed)} match a holdout task."
         )
@@ -36,40 +54,59 @@ def train(attempt: Attempt, request: TrainingRequest) -> Trained:
     rate = request.recipe.learning_rate or round(min(1e-3, 0.01 / math.sqrt(model.config.hidden_size)), 6)
     recipe = request.recipe.model_copy(update={"learning_rate": rate})
     trainer = long_run.trainer_for(model, recipe)
-    encode: Any = partial(_group if request.method == "orpo" else _example, model)
-    backward: Any = (
-        partial(orpo.backward, trainer, beta=recipe.beta) if request.method == "orpo" else trainer.backward
-    )
-    encoded = [encode(row) for row in trained_on]
+    encoded = [method.encode(model, row) for row in trained_on]
+    tests = [method.encode(model, row) for row in held_out] if method.test else []
     steps = batches.epochs({"": encoded}, recipe, random.Random(recipe.seed))
     facts: dict[str, Any] = {"rows": len(trained_on), "like_holdout": len(listed) - len(rows)}
+    if dropped := sum(turns.drops_reasoning(model.tokenizer, row) for row in trained_on):
+        facts["reasoning_left_out"] = dropped
     attempt.stage("train", **facts)
+    facts["path"] = trainer.path
     if recipe.epochs > 1 and not recipe.max_steps:
-        trainer.prepare(
-            [one for row in encoded for one in (row.distinct.values() if request.method == "orpo" else [row])]
-        )
+        trainer.prepare([example for row in encoded for example in method.examples(row)])
     fingerprints = {fingerprint for row in trained_on for fingerprint in row.fingerprints}
+    backward = partial(method.backward, trainer, recipe)
     history = long_run.run(attempt, trainer, steps, backward, recipe, [base.digest, sorted(fingerprints)])
 
-    if request.method == "orpo" and (tests := [encode(row) for row in rows if row.split == "holdout"]):
-        facts["test_pair_accuracy"] = model.within_memory(lambda: orpo.accuracy(trainer, tests))
-    trainer.save(adapter := attempt.scratch / "adapter")
+    if method.test and tests:
+        facts |= method.test(trainer, tests)
+    adapter = attempt.scratch / "adapter"
+    trainer.save(adapter)
     return Trained(base, adapter, recipe, dataset, fingerprints, long_run.record(history, **facts))
 
 
-def _example(model: Model, row: Task) -> Example:
-    prompt, (completion,) = _tokens(model, row, [row.reference or ""])
-    return Example(prompt, list(completion))
+def _example(model: Model, row: Task, reply: Message | None = None) -> Example:
+    prompt, completion = turns.target(model.tokenizer, row, reply)
+    length = len(prompt.tokens) + len(completion)
+    if length > model.context:
+        raise Invalid(f"The row {row.id} has {length} tokens, and the model's context is {model.context}.")
+    return Example(prompt.tokens, completion)
 
 
 def _group(model: Model, row: Task) -> orpo.Group:
-    prompt, completions = _tokens(model, row, row.chosen + row.rejected)
-    return orpo.Group(prompt, completions[: len(row.chosen)], completions[len(row.chosen) :])
+    chosen = [_example(model, row, {"role": "assistant", "content": text}) for text in row.chosen]
+    rejected = [_example(model, row, {"role": "assistant", "content": text}) for text in row.rejected]
+    return orpo.Group(
+        chosen[0].prompt,
+        [tuple(example.completion) for example in chosen],
+        [tuple(example.completion) for example in rejected],
+    )
 
 
-def _tokens(model: Model, row: Task, texts: list[str]) -> tuple[list[int], list[tuple[int, ...]]]:
-    prompt = model.tokenizer.prompt(row.chat, row.tools or None)
-    completions = [tuple(model.tokenizer.completion(prompt, text, end=True)) for text in texts]
-    if (length := len(prompt.tokens) + max(map(len, completions))) > model.context:
-        raise Invalid(f"The row {row.id} has {length} tokens, and the model's context is {model.context}.")
-    return prompt.tokens, completions
+def _pair_accuracy(trainer: Trainer, groups: Sequence[orpo.Group]) -> dict[str, float]:
+    return {"test_pair_accuracy": trainer.model.within_memory(lambda: orpo.accuracy(trainer, groups))}
+
+
+METHODS: dict[str, Method[Any]] = {
+    "sft": Method[Example](
+        encode=_example,
+        examples=lambda example: [example],
+        backward=lambda trainer, recipe, batch: trainer.backward(batch),
+    ),
+    "orpo": Method[orpo.Group](
+        encode=_group,
+        examples=lambda group: group.distinct.values(),
+        backward=lambda trainer, recipe, batch: orpo.backward(trainer, batch, recipe.beta),
+        test=_pair_accuracy,
+    ),
+}
