@@ -4,8 +4,12 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict
 
+from packgate.core import descriptions
+
 
 class View(BaseModel):
-    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(
+        from_attributes=True, use_attribute_docstrings=descriptions.wanted, defer_build=True
+    )
 
     created_at: datetime

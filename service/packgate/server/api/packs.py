@@ -82,16 +82,17 @@ def get_pack(registry: CurrentRegistry, caller: Reader, id: str) -> responses.Pa
         return responses.Pack.model_validate(readable_pack(session, caller, id))
 
 
-@router.get("/packs/{id}/variants", dependencies=[needs("read")])
-def list_variants(registry: CurrentRegistry, id: str) -> list[Variant]:
-    """Oldest first."""
+@router.get("/packs/{id}/variants")
+def list_variants(registry: CurrentRegistry, caller: Reader, id: str) -> list[Variant]:
+    """Oldest first. The scope `serve` sees only those that are served."""
     with registry.read() as session:
-        pack = packs.get(session, id)
+        pack = readable_pack(session, caller, id)
         served = variants.served(session, pack).values()
         reports = [(one, packs.newest_report(session, one.id, "gate")) for one in variants.of(session, pack)]
     return [
         Variant(**variant.model_dump(), verdict=report and report.verdict, served=variant in served)
         for variant, report in reports
+        if caller.may("read") or variant in served
     ]
 
 
