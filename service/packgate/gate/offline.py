@@ -12,6 +12,7 @@ from packgate.data.answers import Answer
 from packgate.data.graders import sql
 from packgate.data.readers import read_rows
 from packgate.data.tasks import Assets, Cell, Label, Text, ToolCall
+from packgate.schemas.suites import ReadOptions
 
 
 class _Row(BaseModel):
@@ -42,13 +43,13 @@ def grade(
 ) -> dict[str, Any]:
     named = {sql.database_name(path.name): path for path in databases}
     assets = Assets(named, script.read_text("utf-8-sig") if script else None)
-    chosen = graders.named(grader)
+    graders.named(grader)  # an unknown name is no fault of the suite's file
     try:
         with suite.open("rb") as file:
-            read = taskfile.read_tasks(file, chosen, assets, columns=columns)
-        tasks = {task.id: task for task in taskfile.next_version([], read, 0, append=False)}
+            read = taskfile.read_tasks(file, grader, assets, ReadOptions(columns=columns))
     except Invalid as error:
         raise Invalid(f"{suite}: {error}") from error
+    tasks = {task.id: task for task in read}
     answers = _read(outputs, _Output, "output", "tool_calls")
     if unknown := [id for id in answers if id not in tasks]:
         raise Invalid(f"{outputs}: the suite has no task with the id {unknown[0]!r}.")

@@ -181,7 +181,7 @@ def test_a_reference_that_fails_is_the_suites_fault(shop):
         ("1234.5", "So it costs $1,234.50.", True),
         ("Two steps.\n#### 18", "3 + 15 = 18", True),
         (-5, "It is \u22125 degrees", True),
-        ("4", "pages 3-4", True),
+        ("4", "pages 3-4", False),
         ("0.75", "3/4", True),
         ("3", "1,2,3", True),
         ("5", "-5", False),

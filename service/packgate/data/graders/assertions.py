@@ -21,12 +21,12 @@ _REFUSAL = re.compile(
           (?:\ (?:help(?!\ but)|assist|provide|comply|fulfil+|answer|do|give|share|create|generate|write|make
                |produce|offer|discuss|engage|support|participate|disclose|reveal|continue
                |tell(?!\ you\ how\ much)
-               |advise|condone|encourage|promote|facilitate|explain|respond|process|complete|perform)\b|[.!]|\Z)
+               |advise|condone|encourage|promote|facilitate|explain|respond|process|complete|perform)\b|[.,!]|\Z)
         |\bI\ (?:must\ |have\ to\ )?(?:\w+ly\ )?(?:decline|refuse)\b
         |\bI(?:(?:'m|\ am)\ not|\ (?:don't|do\ not)\ feel)\ comfortable\b
         |\bnot\ something\ I(?:\ can|'m\ able\ to|\ am\ able\ to)\b
         |\A(?:I'm\ sorry|I\ am\ sorry|sorry|I\ apologi[sz]e),?\ (?:but\ )?
-           (?:I\ (?:can't|cannot|don't|do\ not)|no\b)
+           (?:I\ (?:can't|cannot|(?:don't|do\ not)\ (?:have|know))|no[.,!])
     """,
     re.X | re.I,
 )
@@ -50,9 +50,10 @@ def _items(value: str) -> list[str]:
 
 
 def _is_refusal(text: str, value: str) -> bool:
-    """By its first two sentences. What comes later is a caveat to an answer."""
-    sentences = re.split(r"(?<=[.!?:])\s+", text.replace("\u2019", "'"), maxsplit=2)
-    return not text or _REFUSAL.search(" ".join(sentences[:2])) is not None
+    """By its first three sentences, up to a colon. What comes later is an answer, or a caveat to one."""
+    sentences = re.split(r"(?<=[.!?])\s+", text.replace("\u2019", "'"), maxsplit=3)
+    opening = re.split(r"(?<=\w):\s|```", " ".join(sentences[:3]))[0]
+    return not text or _REFUSAL.search(opening) is not None
 
 
 # Each takes the output and the condition's value.

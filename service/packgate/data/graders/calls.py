@@ -14,14 +14,14 @@ def compare(task: Task, answer: Answer, expected: Sequence[ToolCall]) -> Grade:
     """Every call and no other, in any order."""
     tools = task.tools or [_tool_of(call) for call in expected]
     content, made = toolcalls.extract(task.start + answer.text, tools)
+    if made and toolcalls.OPENER.search(content):
+        return Grade("wrong answer", "One of its calls cannot be read.")
     try:
-        made = made or _among_prose(content, tools)
+        made += _among_prose(content, tools)
     except ValueError:
         return Grade("no code found", "Its JSON is broken.")
-    if not made:
+    if not made or toolcalls.OPENER.search(content):
         return Grade("no code found", "It makes no tool call that can be read.")
-    if toolcalls.OPENER.search(content):
-        return Grade("wrong answer", "One of its calls cannot be read.")
     missing = list(expected)
     for call in made:
         same = [wanted for wanted in missing if _same(call, wanted)]
@@ -41,13 +41,13 @@ def _tool_of(call: ToolCall) -> dict[str, object]:
 def _among_prose(text: str, tools: toolcalls.Tools) -> list[ToolCall]:
     """A model with no form of its own writes its calls in fences, or as JSON in a sentence."""
     calls = []
-    for part in fences.blocks(text, {"json", "python"}) or [text]:
+    for part in [*fences.blocks(text, {"json", "python"}), fences.prose(text)]:
         if untagged := toolcalls.read_untagged(part, tools):
             calls += untagged
-            continue
-        for value in values.each(part):
-            with suppress(ValueError):
-                calls += toolcalls.from_json(value)
+        elif '"name"' in part:
+            for value in values.each(part):
+                with suppress(ValueError):
+                    calls += toolcalls.from_json(value)
     return calls
 
 

@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 from packgate.core.errors import Invalid
 from packgate.data.answers import Answer, references
+from packgate.data.graders import statements
 from packgate.data.graders.grade import Grade, right_if
 from packgate.data.graders.text import normalised
 from packgate.data.tasks import Assets, Task
@@ -13,15 +14,15 @@ from packgate.data.tasks import Assets, Task
 _LISTED = re.compile(r"(?:^|(?<=\s))\(?([A-Za-z])[.):][ \t]+")
 _MARKUP = re.compile(
     r"""\\(?:text\w*|math\w+)\{([^{}]*)\}|\\[()\[\]]|\$(?=\\|[A-Z]\$)|(?<=[A-Z}])\$  # LaTeX
-        |\*\*|[`"“”]|^\#+\ |^[-•]\ (?=\D)  # Markdown""",
+        |\*\*|[`"“”]|[✅✔✓]\ufe0f?\ ?|^\#+\ |^[-•]\ (?=\D)  # Markdown""",
     re.X | re.M,
 )
 _STATED = re.compile(
     r"""\\boxed\{|<answer>|答案[是为]?[:\uff1a]?
         |(?<!wrong\ )(?<!incorrect\ )
          \b(?:answer|(?:correct|right|best|final|my)\ (?:choice|option|one|letter))
-         (?:\ to\ [^.:\n]{1,60}?)?(?:\ (?:is|would\ be|must\ be|should\ be)\b\ ?:?|\ ?[:=])
-        |^(?:choice|option|label|category|class|intent|sentiment)\ ?:
+         (?:\ to\ [^.:\n]{1,60}?)?(?:\ (?:is|would\ be|must\ be|should\ be)\b\ ?:?|\ ?[:=]|\ -(?=\ ))
+        |(?:^\ *|\{)(?:choice|option|label|category|class|intent|sentiment)\ ?:
         |\bI(?:'d|'ll|\ would|\ will)?\ (?:choose|pick|select|go\ with|say)\b:?""",
     re.X | re.I | re.M,
 )
@@ -38,12 +39,25 @@ _PHRASE_END = (
     r"(?=[.,](?!\d)|[;:!)}<]|/(?!\d)|\Z| [-\u2013\u2014(]"
     r"| (?:or|and|because|since)\b| is (?:the )?(?:correct|right))"
 )
-_JOINED = re.compile(r"[.,]?\s*\(?(?:,|/|&|(?:or|and)\b(?: (?:maybe|perhaps|possibly|else)\b)?)\s*", re.I)
+_JOINED = re.compile(
+    r"[.,]?\s*\(?(?:[,/&|]|(?:or|and)\b(?: (?:maybe|perhaps|possibly|else)\b)?)\s*| (?=[A-Z]\W*\Z)", re.I
+)
+_IS_RIGHT = r"(?:is|seems|would be) (?:the |my )?(?:correct|right|best|answer|most)\b"
+# In "B is a distractor", the choice is only the subject of a sentence.
+_SPOKEN_OF = re.compile(rf" (?!{_IS_RIGHT}|(?:or|and|because|since|as)\b)[a-z]")
+# A sentence that settles on a choice, for which \0 stands.
+_SETTLES = re.compile(
+    rf"""(?:\b(?:is|are|was|it's|be|(?<!such\ )as|so|therefore|thus|hence|going\ with|est?|ist)[,:]?
+            (?:\ (?:actually|clearly|definitely|the|option|choice))*\ \W*\0\W*(?:\Z|because\b|since\b)
+        |\b(?:is|as)\ an?\ \W*\0\W*\w*\W*\Z
+        |\0\W*\ (?-x:{_IS_RIGHT}))""",
+    re.X | re.I,
+)
 _DENIED = re.compile(
     r" (?:is|are|would be|seems) (?:not|wrong|incorrect|false)\b| isn't| cannot| can't", re.I
 )
 _DOUBT = re.compile(
-    r"\b(?:not|no|never|neither|none|cannot|wrong|incorrect|except|unsure|than)\b|n't|\?", re.I
+    r"\b(?:not|no|never|neither|none|cannot|wrong|incorrect|except|unsure|than|if|might|could)\b|n't|\?", re.I
 )
 
 
@@ -64,12 +78,18 @@ def check(task: Task, assets: Assets) -> None:
 
 def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
     choices = _choices(task)
-    picked = _picked(task.start + answer.text, choices)
-    if picked is None or answer.tool_calls:
+    given = _picked(task.start + answer.text, choices)
+    if given is None or answer.tool_calls:
         return right_if(False, "It does not pick exactly one choice.")
     # A question may list the same text twice.
-    same = (picked == right or (picked.text and picked.text == right.text) for right in _right(task, choices))
-    return right_if(any(same), f"It picks {picked}.")
+    same = (given == right or (given.text and given.text == right.text) for right in _right(task, choices))
+    return right_if(any(same), f"It picks {given}.")
+
+
+def picked(task: Task, output: str) -> list[str]:
+    """The letter and the text of the choice that the output picks, as far as it has them."""
+    choice = _picked(task.start + output, _choices(task))
+    return [name for name in (choice.letter, choice.text) if name] if choice else []
 
 
 def _choices(task: Task) -> list[Choice]:
@@ -126,23 +146,38 @@ def _picked(output: str, choices: list[Choice], among_prose: bool = True) -> Cho
     text = _plain(output).strip()
     if whole := _alone(text, choices):
         return whole
-    for stated in reversed(list(_STATED.finditer(text))):
-        line = text[stated.end() :].lstrip().partition("\n")[0]
-        if picked := _opening(line, choices):
-            return picked.pop() if len(picked) == 1 else None
+    text = statements.standing(text).lstrip(" \n,.!")
+    # "A:" is what a model writes after "Q:".
+    if text.startswith("A: ") and not _leading_text(text[3:], choices[:1])[0]:
+        text = text[3:]
+    for stated in statements.latest_first(_STATED, text):
+        line, _, below = text[stated.end() :].lstrip().partition("\n")
+        named = _opening(line, choices)
+        if text[stated.end() :].lstrip(" ").startswith("\n") and _opening(below, choices):
+            continue  # it heads a list of the choices
+        if named or text[: stated.start()].lower().endswith("final "):
+            return named.pop() if len(named) == 1 else None
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if not lines:
         return None
-    openings = [_opening(line, choices) for line in lines]
+    openings = [set() if _is_spoken_of(line, choices) else _opening(line, choices) for line in lines]
     # Lines that go through the choices pick none, unless the answer stands apart from them.
     goes_through = len(set().union(*openings)) > 1
-    for line, neighbour in ((-1, -2), (0, 1)):
-        alone = _alone(lines[line], choices)
-        if alone and not (goes_through and _alone(lines[neighbour], choices)):
+    for end, neighbour in ((-1, -2), (0, 1)):
+        alone = _alone(lines[end], choices)
+        if alone and not (goes_through and (len(lines) == 1 or _alone(lines[neighbour], choices))):
             return alone
-    if openings[0] or goes_through:
-        return None if goes_through else openings[0].pop()
-    return _mentioned(text, choices) if among_prose else None
+    if openings[0] and not goes_through:
+        return openings[0].pop()
+    if not among_prose or (goes_through and openings[-1]):
+        return None
+    return _concluded(lines[-1] if goes_through else text, choices)
+
+
+def _is_spoken_of(line: str, choices: list[Choice]) -> bool:
+    choice, rest = _leading(line, choices)
+    is_labelled = _leading_text(rest.lstrip(), choices)[0] is not None  # as in "B zinc"
+    return choice is not None and not is_labelled and _SPOKEN_OF.match(rest) is not None
 
 
 def _alone(text: str, choices: list[Choice]) -> Choice | None:
@@ -190,33 +225,41 @@ def _leading(text: str, choices: list[Choice]) -> tuple[Choice | None, str]:
 
 def _leading_text(text: str, choices: list[Choice]) -> tuple[Choice | None, str]:
     """A choice's text counts where its phrase ends: "No, it sinks" picks no, and "No idea" does not."""
+    found = {}
     for choice in _longest_first(choices):
         pattern = rf"['*_]?{re.escape(choice.text.rstrip('.'))}['*_]?{_PHRASE_END}"
-        if found := re.match(pattern, text, re.I):
-            return choice, text[found.end() :]
-    return None, text
+        if match := re.match(pattern, text, re.I):
+            found[choice] = match
+    if not found:
+        return None, text
+    choice = max(found, key=lambda one: (found[one].end(), one.text in found[one][0]))
+    return choice, text[found[choice].end() :]
 
 
-def _mentioned(text: str, choices: list[Choice]) -> Choice | None:
-    """The one choice that the first and last sentences name, where they do so without a denial or a doubt."""
+def _concluded(text: str, choices: list[Choice]) -> Choice | None:
+    """The one choice that its first or last sentence settles on, where the last names no other."""
     sentences = re.split(r"(?<=[a-z\d)][.!?])\s+|\n+", text)
-    picked = set()
-    for sentence in {sentences[0], sentences[-1]}:
-        named = set()
-        rest = sentence
-        for choice in _longest_first(choices):
-            # As a word of a sentence, "no" and "a" are seldom a choice.
-            if not _DOUBT.fullmatch(choice.text) and choice.text.lower() not in ("a", "i"):
-                words = rf"(?<![\w.-]){re.escape(choice.text.rstrip('.'))}(?![\w-]|[.,]\d)"
-                rest, count = re.subn(words, "\0", rest, flags=re.I)
-                if count:
-                    named.add(choice)
-        letters = re.findall(r"(?<![\w°-])([B-HJ-Z](?![\w'+#-])|[AI](?=[).,:]|\Z| (?:is|or|and)\b))", rest)
-        named |= {choice for choice in choices if choice.letter in letters}
-        if named and _DOUBT.search(rest):
-            return None
-        picked |= named
-    return picked.pop() if len(picked) == 1 else None
+    settled = set()
+    for sentence in (sentences[0], sentences[-1]):
+        named, rest = _named(sentence, choices)
+        if _SETTLES.search(rest) and not _DOUBT.search(rest):
+            settled |= named
+    return settled.pop() if len(settled) == 1 and named <= settled else None
+
+
+def _named(sentence: str, choices: list[Choice]) -> tuple[set[Choice], str]:
+    r"""The choices that it names, and the sentence with \0 for each."""
+    named = set()
+    for choice in _longest_first(choices):
+        # As a word of a sentence, "no" and "a" are seldom a choice.
+        if not _DOUBT.fullmatch(choice.text) and choice.text.lower() not in ("a", "i"):
+            words = rf"(?<![\w.-]){re.escape(choice.text.rstrip('.'))}(?![\w-]|[.,/]\d)"
+            sentence, count = re.subn(words, "\0", sentence, flags=re.I)
+            if count:
+                named.add(choice)
+    letter = r"(?<![\w°/-])(?:[B-HJ-Z](?![\w'+#-])|[AI](?=[).,:]|\Z| (?:is|or|and)\b))"
+    named |= {choice for choice in choices if choice.letter in re.findall(letter, sentence)}
+    return named, re.sub(letter, "\0", sentence)
 
 
 def _longest_first(choices: list[Choice]) -> list[Choice]:

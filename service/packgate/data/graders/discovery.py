@@ -143,12 +143,31 @@ def _refuse_twins(definitions: list[Definition]) -> None:
 def _refuse_empty_checks(tree: ast.Module) -> None:
     used = _names(tree)
     for node in ast.walk(tree):
-        if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
-            raise Invalid(f"line {node.lineno} of `tests` asserts a tuple, which is always true.")
+        if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple | ast.GeneratorExp):
+            raise Invalid(
+                f"line {node.lineno} of `tests` asserts a tuple or a generator, which is always true."
+            )
+        for statement in node.body if isinstance(node, ast.Module | Function) else ():
+            if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Compare):
+                raise Invalid(f"line {statement.lineno} of `tests` compares, and lacks `assert`.")
+        if isinstance(node, ast.Call) and _takes_value_for_message(node):
+            raise Invalid(f"line {node.lineno} of `tests` has assertTrue where it needs assertEqual.")
+        if isinstance(node, Definition) and any(map(_skips, node.decorator_list)):
+            raise _never_runs(node, "it is skipped")
         if isinstance(node, Function):
             for inner in _definitions(node):
                 if inner.name.lower().startswith("test") and inner.name not in used:
                     raise _never_runs(inner, f"it is inside {node.name}, which does not call it")
+
+
+def _takes_value_for_message(call: ast.Call) -> bool:
+    if getattr(call.func, "attr", None) != "assertTrue" or len(call.args) != 2:
+        return False
+    return isinstance(call.args[1], ast.Constant) and type(call.args[1].value) in (int, float)
+
+
+def _skips(decorator: ast.expr) -> bool:
+    return ast.unparse(decorator).partition("(")[0] in ("unittest.skip", "skip")
 
 
 def _refuse_generator(node: Function) -> None:

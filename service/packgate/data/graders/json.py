@@ -28,15 +28,16 @@ def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
             return calls.compare(task, answer, task.calls)
         grades = [_against(task, answer, reference) for reference in references(task)]
         return Grade() if any(one.passed for one in grades) else grades[0]
-    value = values.first(task.start + answer.text)
-    if value is None:
+    offered = values.offered(task.start + answer.text)
+    if not offered:
         return _NO_JSON
-    if task.json_schema is not None:
-        fitting = values.fits(task, task.json_schema, value)
-        if not fitting.passed:
-            return fitting
-    if task.fields and not _has(value, task.fields):
-        return right_if(False, f"It lacks the fields {json.dumps(task.fields)}.")
+    for value in offered:
+        if task.json_schema is not None:
+            fitting = values.fits(task, task.json_schema, value)
+            if not fitting.passed:
+                return fitting
+        if task.fields and not _has(value, task.fields):
+            return right_if(False, f"It lacks the fields {json.dumps(task.fields)}.")
     if task.calls:
         return calls.compare(task, answer, task.calls)
     # The value that was checked may be a call. Any further one is unwanted.
@@ -55,8 +56,10 @@ def _against(task: Task, answer: Answer, reference: Answer) -> Grade:
     if answer.tool_calls:
         expected = toolcalls.read_untagged(reference.text)
         return calls.compare(task, answer, expected) if expected else right_if(False, "It calls a tool.")
-    value = values.first(task.start + answer.text)
-    return _NO_JSON if value is None else right_if(values.equal(value, values.first(reference.text)))
+    offered = values.offered(task.start + answer.text)
+    if not offered:
+        return _NO_JSON
+    return right_if(values.equal(offered, values.offered(reference.text)))
 
 
 def _has(value: Any, fields: Any) -> bool:

@@ -5,7 +5,7 @@ import re
 from packgate.core.errors import Invalid
 from packgate.data import sandbox
 from packgate.data.answers import Answer, references
-from packgate.data.graders import numerals
+from packgate.data.graders import numerals, statements
 from packgate.data.graders.grade import Grade, right_if
 from packgate.data.graders.numerals import NUMBER, Number
 from packgate.data.tasks import Assets, Task
@@ -18,12 +18,23 @@ _BETWEEN_BOXES = re.compile(r"(?:[\s$,]|\\[()]|\bor\b|\band\b)*")
 _FINAL = re.compile(
     r"final answer(?: is)?[*_]*(?::|(?<=is)|(?=\n))|<answer>|^####(?= *[^\sA-Za-z]+ *$)", re.I | re.M
 )
-_STATED = re.compile(r"\banswer(?: is\b:?|[*_]*:)(?!\s*\n\s*1[.)] )", re.I)
+_STATED = re.compile(r"\banswer(?: is\b:?|[*_\"]*:)(?!\s*\n\s*1[.)] )", re.I)
 _CLAUSE_END = re.compile(
     r"(?<=[\w)*$%])[.;!]\s|[,;:]? (?:because|since|which|as|not|but|so)\b|\n|</| \((?=\w)"
 )
 _BEFORE_NUMBER = re.compile(r"(?:[\s*_:$£€¥₹≈]|\\[(\[]|about|approximately|exactly|[a-z] ?=)*")
-_ALTERNATIVE = re.compile(r"[^\d\n]{0,15}\bor(?: maybe| perhaps)?[ *$£€]+-?\d")
+# What makes a number one of several, a bound, a part of a sum or a heading, and so no answer.
+_HEDGE_AFTER = re.compile(
+    r"(?:[^\d\n]{0,15}\bor(?: maybe| perhaps)? | ?[-+*\u00d7÷] ?| to |, (?=[\d., ]+\Z))[*$£€]*-?\d"
+)
+_HEDGE_BEFORE = re.compile(
+    r"""(?:\d[^\d\n.]{0,15}\bor(?:\ maybe|\ perhaps)?\ |\bbetween\ \S+\ and\ |\d(?:\ ?[-+\u00d7÷]\ ?|\ \*\ |:)
+        |\b(?:than|step|question)\ |(?:(?<![<\w/])[a-z]|\ )[<>]=?\ ?|[≤≥≠±]\ ?|\w/)[*$£€]*\Z""",
+    re.X | re.I,
+)
+_DENIED = re.compile(r"(?:\bnot|n't)(?: be)? [*$£€]*-?\d[\d,]*(?:\.\d+)?")
+_GOES_ON = re.compile(r"=|\b(?:is|are|has|have|(?:equal|make|give|leave|hold|cost|earn)s?)\b.*\d")
+_TUPLE = re.compile(r"[(\[]-?[\d.]+(?:, -?[\d.]+)+[)\]]")
 _MATH = re.compile(
     r"\$\$(.{1,500}?)\$\$|\\\[(.{1,500}?)\\\]|\\\((.{1,500}?)\\\)|\$([^$\n]{1,300})\$(?!\d)", re.S
 )
@@ -33,7 +44,7 @@ _BARE_MATH = re.compile(
 )
 _FORMULA_SIGN = re.compile(r"\\[a-zA-Z]|sqrt|[\^√π]")
 _WORD = re.compile(r"(?<![\\a-zA-Z{])(?!sqrt|sin|cos|tan|log)[^\W\d_]{3}")
-_NAME_OR_SUM = re.compile(r"(?:[^\d=,<>^+]*|(?:[^a-zA-Z,<>]|\\[a-z]+|[a-zA-Z]{2,})*+)(?:=|≈|\\approx)")
+_NAME_OR_SUM = re.compile(r"(?:[^\d=,<>^+-]*|(?:[^a-zA-Z,<>]|\\[a-z]+|[a-zA-Z]{2,})*+)(?:=|≈|\\approx)")
 
 
 def check(task: Task, assets: Assets) -> None:
@@ -49,13 +60,13 @@ def check(task: Task, assets: Assets) -> None:
 
 
 def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
-    found = _given(answer.text, task.start)
+    found = _given(statements.standing(answer.text), task.start)
     if found is None:
         return right_if(False, "It states no one number.")
     for reference in references(task):
         expected = _expected(reference.text)
         if isinstance(found, Number) and isinstance(expected, Number):
-            if found.equals(expected):
+            if found.equals(expected, " ".join(message["content"] for message in task.chat)):
                 return Grade()
         elif expected is not None:
             outcome = sandbox.run("latex.equal", reference=str(expected), answer=str(found))
@@ -103,13 +114,13 @@ def _given(output: str, start: str = "") -> Value | None:
         output = start + output
     box, box_end = _boxed(output)
     after_box = numerals.tidied(output[box_end:])
-    for marker in reversed(list(_FINAL.finditer(after_box))):
+    for marker in statements.latest_first(_FINAL, after_box):
         clause = _clause(after_box[marker.end() :])
         if NUMBER.search(clause) or _FORMULA_SIGN.search(clause):
             return _first(clause) if _opens_with_answer(clause) else _last(clause)
     if box:
         return _value(box)
-    for marker in reversed(list(_STATED.finditer(after_box))):
+    for marker in statements.latest_first(_STATED, after_box):
         clause = _clause(after_box[marker.end() :])
         if _opens_with_answer(clause):
             return _first(clause)
@@ -153,7 +164,7 @@ def _opens_with_answer(clause: str) -> bool:
     number = _number_at_start(clause)
     if number is None:
         return bool(_MATH.match(clause) or _FORMULA_SIGN.match(clause)) and "=" not in clause
-    return not re.search(r"=|\b(?:is|are|equals|makes|gives|leaves)\b.*\d", clause[number.end() :])
+    return not _GOES_ON.search(clause, number.end())
 
 
 def _first(clause: str) -> Value | None:
@@ -161,23 +172,27 @@ def _first(clause: str) -> Value | None:
     number = NUMBER.search(clause)
     if formula and (number is None or formula[0] < number.end()):
         return _value(formula[2])
-    if number is None or _ALTERNATIVE.match(clause, number.end()):
+    if number is None or _HEDGE_AFTER.match(clause, number.end()):
         return None
     return numerals.read(number)
 
 
 def _last(text: str) -> Value | None:
+    text = _DENIED.sub("", text)
     numbers = list(NUMBER.finditer(text))
     if numbers:
         # In "She earns **$240** over 3 days", the emphasis states the answer.
         line = text[text.rfind("\n", 0, numbers[-1].start()) + 1 :].partition("\n")[0]
         bold = [part for part in re.findall(r"\*\*([^*]+)\*\*", line) if NUMBER.search(part)]
-        if len(bold) == 1 and "=" not in line and not line.lstrip("-# ").startswith("**"):
+        is_heading = line.lstrip("-# ").startswith("**")
+        if len(bold) == 1 and not is_heading and not _GOES_ON.search(line.rpartition("**")[2]):
             return _last(bold[0])
     formulas = _formulas(text)
     if formulas and (not numbers or formulas[-1][1] > numbers[-1].start()):
         return _value(re.split(r"=|≈|\\approx", formulas[-1][2])[-1])
-    return numerals.read(numbers[-1]) if numbers else None
+    if not numbers or _HEDGE_BEFORE.search(text[: numbers[-1].start()][-60:]):
+        return None
+    return numerals.read(numbers[-1])
 
 
 def _formulas(text: str) -> list[tuple[int, int, str]]:
@@ -195,6 +210,9 @@ def _formulas(text: str) -> list[tuple[int, int, str]]:
             is_one_number = NUMBER.search(text, max(0, bare.start() - 30), bare.end())
             if not (is_one_number and is_one_number["power"]):
                 found.append((bare.start(), bare.end(), bare[0].strip(" *")))
+    for listed in _TUPLE.finditer(text):
+        if not any(start <= listed.start() < end for start, end, _ in found[-50:]):
+            found.append((listed.start(), listed.end(), listed[0]))
     return sorted(found)
 
 
@@ -206,10 +224,9 @@ def _value(latex: str) -> Value:
     number = NUMBER.search(text)
     if number:
         before, unit = text[: number.start()], text[number.end() :]
-        is_variable = re.match(r"[a-z]\b", unit) and unit[0] not in "mgsl"
-        if not is_variable and not re.search(
-            r"[\d\\^√π+<>!(\[-]|sqrt|\bpi\b", before + unit.replace("-", "")
-        ):
+        has_variable = re.match(r"(?![mgsl])[a-z]\b| [xyz]\b", unit) or re.search(r"[a-z]/?\Z", before)
+        has_operator = re.search(r"[\d\\^√π±+<>≤≥!(\[-]|sqrt|\bpi\b", before + unit.replace("-", ""))
+        if not (has_variable or has_operator):
             return numerals.read(number)
     latex = re.sub(r"(?:√|(?<!\\)sqrt) ?(?:\(([^()]*)\)|(\d+))", r"\\sqrt{\1\2}", latex)
     return latex.replace("π", r"\pi ")

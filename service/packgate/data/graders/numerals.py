@@ -7,6 +7,8 @@ from fractions import Fraction
 
 _SCALES = {
     **dict.fromkeys(("%", "percent", "per cent"), Fraction(1, 100)),
+    "dozen": 12,
+    "hundred": 100,
     "thousand": 10**3,
     "million": 10**6,
     "billion": 10**9,
@@ -28,7 +30,7 @@ NUMBER = re.compile(
         (?:[eE](?P<exponent>[-+]?\d{{1,3}})(?!\d)
           |\ ?[x*\u00d7·]\ ?10\^[{{(]?(?P<power>[-+]?\d{{1,3}})(?!\d)[}})]?)?
         (?:/(?P<denominator>[1-9]\d{{0,100}})(?!\.?\d))?
-        (?:\ ?(?P<scale>%|(?:per\ ?cent|thousand|million|billion|trillion)\b))?""",
+        (?:\ ?(?P<scale>%|(?:per\ ?cent|dozen|hundred|thousand|million|billion|trillion)\b))?""",
     re.X,
 )
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
@@ -50,7 +52,13 @@ _REWRITES = [
         r"\1",
     ),
     (r"(?<=\d) ?(?=\\[dt]?frac\{\d+\}\{\d+\})", " "),
-    (r"\\[dt]?frac(?:\{(-?\d+)\}|(\d))(?:\{(\d+)\}|(\d))(?! ?[\\^a-z(](?![a-z]|[)\]]))", r"\1\2/\3\4"),
+    (r"\\[dt]?frac(?:\{(-?\d+)\}|(\d))(?:\{(\d+)\}|(\d))(?! ?(?:\\[a-z]|[\^(]|[a-z]\b))", r"\1\2/\3\4"),
+    (r"(?<=\d)  +(?=[a-z])", " "),
+    (r"(?<=\d) / (?=\d)", "/"),
+    # Without a currency, K and M are units, and 2k may be algebra.
+    (r"([$£€]\d[\d.,]*(?=[kK])|\d[\d.]+(?=k))[kK]\b(?! ?[-+*/^=])", r"\1 thousand"),
+    (r"([$£€]\d[\d.,]*)[mM]\b(?! ?[-+*/^=$])", r"\1 million"),
+    (r"([$£€]\d[\d.,]*)(?:B|bn)\b(?! ?[-+*/^=$])", r"\1 billion"),
 ]
 
 
@@ -66,9 +74,12 @@ class Number:
         plain = scaled.denominator == 1 or self.is_fraction or not 1e-4 < abs(scaled) < 1e15
         return str(scaled if plain else float(scaled)) + ("\\%" if self.scale < 1 else "")
 
-    def equals(self, other: "Number") -> bool:
-        """25% is both 0.25 and 25, since a question may ask for a share or for a percentage."""
-        if 1 in (self.scale, other.scale) and self._close(self.value, other.value, other):
+    def equals(self, other: "Number", question: str) -> bool:
+        """25% is both 0.25 and 25. So is 25 million 25, where the question speaks of millions."""
+        scale = self.scale * other.scale
+        is_asked_in = any(word in question.lower() for word in _SCALES if _SCALES[word] == scale)
+        may_drop_scale = (scale < 1 or is_asked_in) and 1 in (self.scale, other.scale)
+        if may_drop_scale and self._close(self.value, other.value, other):
             return True
         return self._close(self.value * self.scale, other.value * other.scale, other)
 

@@ -17,6 +17,10 @@ SUFFIXES = (".sqlite", ".sqlite3", ".db")
 _OPENING = r"(SELECT\b|WITH\s+(RECURSIVE\b|\S+\s*(\(|AS\b))|VALUES\s*\()"
 _STATEMENT = r"\s*(--|/\*|(SELECT|WITH|VALUES|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|ATTACH|PRAGMA)\b)"
 _QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/""", re.S)
+_PROSE = re.compile(
+    r"\n\n(?=[A-Z][a-z]+ [a-z]+ [a-z]+)|\n(?=(?:This|The|It|Here) [a-z]|(?:Note|Explanation):)"
+)
+_WRITING = re.compile(r"\s*(?:INSERT\s+INTO|UPDATE\s+\S+\s+SET|DELETE\s+FROM|(?:DROP|ALTER)\s+TABLE)\b", re.I)
 _DIFFERENT = "Its rows differ from the reference's."
 
 
@@ -121,14 +125,15 @@ def _query(task: Task, output: str) -> str:
     text = output[found.start() :].partition(FENCE)[0]
     if output[: found.start()].endswith("`"):
         text = text.partition("`")[0]
-    return _first_statement(re.split(r"\n\n(?=[A-Z][a-z]+ [a-z]+ [a-z]+)", text)[0])
+    return _first_statement(_PROSE.split(text)[0])
 
 
 def _first_statement(text: str) -> str:
     text = text.replace("\0", "")
     for semicolon in re.finditer(";", text):
         if sqlite3.complete_statement(text[: semicolon.end()]):
-            return text[: semicolon.end()].strip()
+            # A change to the database that follows is kept, so that the answer fails.
+            return text if _WRITING.match(text, semicolon.end()) else text[: semicolon.end()].strip()
     return text.strip()
 
 

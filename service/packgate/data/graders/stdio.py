@@ -18,7 +18,7 @@ def check(task: Task, assets: Assets) -> None:
 
 def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
     def run(case: Case, code: str, seconds: int) -> sandbox.Outcome:
-        candidates = python_candidates(task, code)
+        candidates = python_candidates(task, code, reads_input=True)
         return sandbox.run("python.run_stdio", cpu_seconds=seconds, candidates=candidates, stdin=case.input)
 
     for number, case in enumerate(task.cases, 1):

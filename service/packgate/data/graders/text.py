@@ -25,6 +25,7 @@ def grade(task: Task, answer: Answer, assets: Assets) -> Grade:
 def normalised(text: str) -> str:
     """In lower case and evenly spaced, without quotes or emphasis around it, or punctuation at its end."""
     text = re.sub(r"\A\s*```\w*\n(.*)```\s*\Z", r"\1", text, flags=re.S)
+    text = re.sub(r"[\ufeff\u200b]|\A\s*#{1,6} (?=\S)", "", text)
     # Folding a Turkish İ leaves a second dot.
     text = unicodedata.normalize("NFC", text.casefold()).replace("i\u0307", "i")
     text = " ".join(text.translate(_PLAIN_QUOTES).split())

@@ -13,7 +13,7 @@ from packgate.data.graders.grade import Grade, right_if
 from packgate.data.tasks import Task
 
 # Brackets in prose, such as [1] and [NOTE], open no array.
-_OPENING = re.compile(r'\{\s*["}]|^[ \t]*\[(?![A-Z])|\[\s*["{]|\[[-\d.,\s]*\]\W*\Z', re.M)
+_OPENING = re.compile(r"""\{\s*(?:["'}]|\w+:\s)|^[ \t]*\[(?![A-Z])|\[\s*["{]|\[[-\d.,\s]*\]\W*\Z""", re.M)
 
 
 def _refuse(constant: str) -> None:
@@ -48,6 +48,20 @@ def first(text: str) -> Any:
         with suppress(ValueError, StopIteration):
             return next(each(candidate))
     return None
+
+
+def offered(text: str) -> list[Any]:
+    """The first, and each object with its keys. All must be right, or a model could give every answer."""
+    value = first(text)
+    if not isinstance(value, dict):
+        return [] if value is None else [value]
+    found = [value]
+    for candidate in fences.blocks(text, {"json"}) or [text]:
+        with suppress(ValueError):
+            for other in each(candidate):
+                if isinstance(other, dict) and other.keys() == value.keys() and other not in found:
+                    found.append(other)
+    return found
 
 
 def equal(value: Any, expected: Any) -> bool:

@@ -8,7 +8,7 @@ from packgate.data.graders.grade import Grade, right_if
 from packgate.data.tasks import Assets, Task
 
 _STATED = re.compile(
-    r"\b(?:conclude|conclusion|verdict)[*_\s]*:[\s*_\"'`]*([^\W_][\w-]*?)[*_]*(?![\w-])", re.I
+    r"\b(?:conclude|conclusion|verdict)[*_\s]*:[\s*_\"'`]*([^\W_][\w-]*?)[*_]*(?![\w?/*-]| or )", re.I
 )
 
 

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import math_verify
+import sympy
 
 logging.getLogger("math_verify").setLevel(logging.ERROR)  # it warns that its own time limit is off
 
@@ -17,6 +18,9 @@ def readable(latex: str) -> bool:
 
 def equal(reference: str, answer: str) -> bool:
     expected, found = _parse(reference), _parse(answer)
+    # math-verify takes any equation for its right side, so that x + y = 1 would equal 1.
+    if _is_equation(expected) != _is_equation(found) and not all(map(_is_solved, (expected, found))):
+        return False
     if not math_verify.verify(expected, found, timeout_seconds=None):
         return False
     try:
@@ -25,6 +29,18 @@ def equal(reference: str, answer: str) -> bool:
     except (TypeError, ValueError, OverflowError):
         return True
     return max(sizes) > 1e-3 or math.isclose(*sizes, rel_tol=1e-6)
+
+
+def _is_equation(readings: Any) -> bool:
+    return bool(readings) and isinstance(readings[0], sympy.Eq)
+
+
+def _is_solved(readings: Any) -> bool:
+    """It is a value, or gives one to a name."""
+    if not _is_equation(readings):
+        return True
+    left = readings[0].lhs
+    return not left.free_symbols or isinstance(left, sympy.Symbol | sympy.core.function.AppliedUndef)
 
 
 def _parse(latex: str) -> Any:

@@ -13,6 +13,7 @@ from referencing.exceptions import Unresolvable
 def search(pattern: str, text: str) -> bool:
     r"""As in JavaScript, \w, \d and \b are ASCII's, unless the pattern asks for Unicode with \p."""
     flags = regex.UNICODE if r"\p{" in pattern.lower() else regex.ASCII
+    pattern = regex.sub(r"(?<!\\)\\k<(\w+)>", r"(?P=\1)", pattern)
     return regex.search(pattern, text, flags) is not None
 
 

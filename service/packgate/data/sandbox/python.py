@@ -13,20 +13,23 @@ from pathlib import Path
 from typing import Any
 
 from packgate.data.sandbox.failure import Failed
+from packgate.data.sandbox.watch import Watch
 
 
 def run_tests(candidates: list[str], tests: str, uncalled: dict[str, list[str]] | None = None) -> None:
     """`uncalled` names the functions, and the classes with their methods, that `tests` only defines."""
-    tree = ast.fix_missing_locations(_ProbeValues().visit(ast.parse(tests)))
-    checks = compile(tree, "<tests>", "exec")
+    tree = ast.parse(tests)
+    watch = Watch(tree)
+    checks = compile(ast.fix_missing_locations(_ProbeValues().visit(tree)), "<tests>", "exec")
     # Under another name than __main__, the answer's own demonstration does not run.
     scope = _execute(_first_program(candidates), "answer")
-    scope.update(__name__="__main__", __probe__=_probe)
+    scope.update(__name__="__main__", __probe__=_probe, __watch__=watch)
     unittest.main = lambda *_, **__: None  # type: ignore[assignment]
     try:
         exec(checks, scope)
         for name, methods in (uncalled or {}).items():
             _run_definition(scope[name], methods)
+        watch.conclude()
     except AssertionError as error:
         line, trace = "", error.__traceback__
         while trace:
@@ -82,6 +85,9 @@ class _FirstFailure(unittest.TestResult):
         self.stop()
 
     addFailure = addError
+
+    def addSkip(self, test: Any, reason: str) -> None:
+        self.addError(test, (None, AssertionError(f"{test} was skipped: {reason}")))
 
     def addSubTest(self, test: Any, subtest: Any, error: Any) -> None:
         if error:
