@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packgate_workers.engine.runtime import Runtime
 
-from . import gating, serving, training
+from . import gating, merging, serving, training
 from .contest import Bench
 
 ROWS = {
@@ -18,6 +18,8 @@ ROWS = {
     "evaluate": gating.evaluate,
     "production_read": serving.production_read,
     "rollback": serving.rollback,
+    "merge": merging.merge,
+    "store_share": merging.store_share,
 }
 
 
@@ -27,22 +29,20 @@ def main() -> None:
     for name in ("ratios", "data", "home", "peers"):
         parser.add_argument(f"--{name}", type=Path, required=True)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--prepare", action="store_true", help="Only make what the rows keep in HOME.")
     options = parser.parse_args()
     bench = Bench(options.data, options.home.resolve(), options.peers.absolute())
     bench.home.mkdir(parents=True, exist_ok=True)
 
-    installed = subprocess.check_output(
-        [bench.peers / "pip", "list", "--format", "json"], stderr=subprocess.DEVNULL
-    )
-    peers = {
-        one["name"]: one["version"]
-        for one in json.loads(installed)
-        if one["name"] in ("trl", "lm_eval", "mlflow")
+    if options.prepare:
+        merging.prepared(bench)
+        gating.surgery(bench)
+        return
+
+    ratios = {}
+    record = {
+        "runtime": Runtime.for_weights("bfloat16").describe() | {"cores": os.cpu_count(), **_peers(bench)}
     }
-    ratios, record = (
-        {},
-        {"runtime": Runtime.for_weights("bfloat16").describe() | {"cores": os.cpu_count(), **peers}},
-    )
     for name in options.rows or ROWS:
         print(name, flush=True)
         with ROWS[name](bench) as contest:
@@ -51,6 +51,12 @@ def main() -> None:
         options.ratios.write_text(json.dumps(ratios, indent=1) + "\n")
         (bench.home / "record.json").write_text(json.dumps(record, indent=1) + "\n")
     print(json.dumps(ratios))
+
+
+def _peers(bench: Bench) -> dict[str, str]:
+    listing = [bench.peers / "pip", "list", "--format", "json"]
+    installed = json.loads(subprocess.check_output(listing, stderr=subprocess.DEVNULL))
+    return {one["name"]: one["version"] for one in installed if one["name"] in ("trl", "lm_eval", "mlflow")}
 
 
 if __name__ == "__main__":

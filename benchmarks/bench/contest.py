@@ -13,7 +13,7 @@ from typing import Any
 from packgate_workers.engine import ENVIRONMENT
 
 Facts = dict[str, Any]
-SLOW_SECONDS = 100  # a peer that takes longer gets two rounds, to keep the whole run under 45 minutes
+SLOW_SECONDS = 20  # a peer that takes longer runs each of its settings only once
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class Contest:
     def run(self, rounds: int) -> Facts:
         """The first round tries each of the peer's settings, and the others use its best."""
         tried = [_shown("peer", self.peer(one) | {"settings": one}) for one in self.settings]
-        peer, ours = [min(tried, key=lambda facts: facts["seconds"])], [_shown("packgate", self.ours())]
-        if peer[0]["seconds"] > SLOW_SECONDS:
-            rounds = min(rounds, 2)
+        best = min(tried, key=lambda facts: facts["seconds"])
+        peer, ours = [best], [_shown("packgate", self.ours())]
         for _ in range(rounds - 1):
-            peer.append(_shown("peer", self.peer(peer[0]["settings"])))
+            if best["seconds"] < SLOW_SECONDS:
+                peer.append(_shown("peer", self.peer(best["settings"])))
             ours.append(_shown("packgate", self.ours()))
-        ratios = [theirs["seconds"] / own["seconds"] for theirs, own in zip(peer, ours, strict=True)]
-        return {"ratio": round(median(ratios), 2), "packgate": ours, "peer": peer, "tried": tried}
+        ratio = median(facts["seconds"] for facts in peer) / median(facts["seconds"] for facts in ours)
+        return {"ratio": round(ratio, 2), "packgate": ours, "peer": peer, "tried": tried}
 
 
 def _shown(side: str, facts: Facts) -> Facts:

@@ -14,7 +14,8 @@ from .contest import Bench
 
 
 def folder(bench: Bench) -> Path:
-    if not ((path := bench.home / "model") / "model.safetensors").exists():
+    path = bench.home / "model"
+    if not any(path.glob("model.safetensors*")):
         normalise(MODEL, path, Decoder())
     return path
 

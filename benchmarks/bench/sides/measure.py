@@ -1,10 +1,20 @@
-"""What both trainers report, computed the same way."""
+"""What both sides report, computed the same way."""
 
 import json
+import re
 import resource
 import time
+from pathlib import Path
 
 import torch
+
+
+def peak_gb():
+    """Of this process alone: getrusage would count the memory of the parent that it was forked from."""
+    status = Path("/proc/self/status")
+    if not status.exists():
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+    return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) / 1e6
 
 
 def report(train, network, work):
@@ -13,7 +23,7 @@ def report(train, network, work):
     if torch.cuda.is_available():
         torch.cuda.synchronize()
     seconds = time.perf_counter() - started
-    facts = {"seconds": seconds, "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6}
+    facts = {"seconds": seconds, "peak_gb": peak_gb()}
     if rows := work.get("unseen"):
         facts["loss_after"] = _loss(network, rows)
     print(json.dumps(facts))

@@ -1,5 +1,7 @@
 """Write a pack's folder: from a whole model, or from a pack and an adapter."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +31,20 @@ def normalise(source: Path, out: Path, decoder: Decoder, put: Put = shards.put_i
 
 def merge(base: Path, adapter: Path, out: Path, decoder: Decoder, put: Put = shards.put_in_place) -> None:
     """Merge and write one shard at a time, then check the files against the adapter."""
-    with torch.no_grad():
+    with torch.no_grad(), _leaving_cores(shards.WRITERS):
         expected = _write_merged(base, adapter, out, decoder, put)
         merge_check.check(out, expected)
+
+
+@contextmanager
+def _leaving_cores(count: int) -> Iterator[None]:
+    """torch's threads wait for each other at every operation, so none may share a core with a writer."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads - count))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _write_merged(base: Path, adapter: Path, out: Path, decoder: Decoder, put: Put) -> dict[str, Expected]:
