@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from contextlib import closing
 
@@ -211,6 +212,7 @@ def test_exact_ignores_only_the_space_around():
         ("Conclude: incorrect. No, wait. Conclude: correct", True),
         ("Conclude: incorrect.", False),
         ("Conclude: not correct.", False),
+        ("Conclude: correct or incorrect", False),
         ("The join is correct", False),
     ],
 )
@@ -269,3 +271,77 @@ def test_a_script_reads_the_tasks_own_fields_inside_the_sandbox(tmp_path):
 def test_a_broken_script_is_the_suites_fault(script):
     with pytest.raises(Invalid, match="check"):
         reason("script", "", Assets(script=script))
+
+
+def fenced(code, language="python"):
+    return f"```{language}\n{code}\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("output", "why"),
+    [
+        (fenced(ADD, 'python title="add.py"'), None),
+        (f"[PYTHON]\n{ADD}\n[/PYTHON]", None),
+        (fenced("def add(a, b): return (") + "Sorry:\n" + fenced(ADD), None),
+        (fenced(ADD) + "Better:\n" + fenced("def add(a, b): return ("), "error"),
+    ],
+)
+def test_python_is_graded_by_its_last_version(output, why):
+    assert reason("python", output, tests=TESTS) == why
+
+
+def test_stdio_runs_the_last_program_with_its_helpers():
+    output = fenced("print(input())") + fenced(ADD) + fenced("print(add(int(input()), 1))")
+    assert reason("stdio", output, cases=[{"input": "1", "output": "2"}]) is None
+
+
+@pytest.mark.parametrize(
+    ("reference", "output", "match", "right"),
+    [
+        ("SELECT rowid FROM t ORDER BY n", "VALUES (1), (3), (2)", "multiset", True),
+        ("SELECT rowid FROM t ORDER BY n", "VALUES (2), (1), (3)", "multiset", False),
+        ("SELECT rowid FROM t ORDER BY n DESC LIMIT 1", "SELECT 3", "multiset", True),
+        ("SELECT rowid FROM t ORDER BY n DESC LIMIT 1", "SELECT 1", "multiset", False),
+        ("SELECT rowid FROM t ORDER BY n LIMIT 1 OFFSET 1", "SELECT 3", "multiset", True),
+        ("SELECT 0.1 + 0.2", "SELECT 0.3", "multiset", True),
+        ("SELECT 0.1 + 0.2", "SELECT 0.300001", "multiset", False),
+        ("SELECT 0.1 + 0.2", "SELECT 0.3", "set", False),
+        ("SELECT n, s FROM t", "SELECT s, n FROM t", "spider", True),
+        ("SELECT n, s FROM t", "SELECT s, n FROM t", "multiset", False),
+        ("VALUES (1, 2), (3, 4)", "VALUES (2, 1), (3, 4)", "spider", False),
+        ("SELECT 1", "SELECT 1\nThis query gives one.", "set", True),
+        ("SELECT 1", "<sql>SELECT 1</sql>", "set", True),
+        ("SELECT 1", "SELECT 1; DROP TABLE t;", "set", False),
+    ],
+)
+def test_sql_allows_ties_last_digits_and_only_spiders_column_order(shop, reference, output, match, right):
+    assert (reason("sql", output, shop, reference=reference, match=match) is None) == right
+
+
+OSLO, ROME = (f'{{"name": "weather", "arguments": {{"city": "{city}"}}}}' for city in ("Oslo", "Rome"))
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        f"<tool_call>{OSLO}</tool_call>" * 2,
+        f"<tool_call>{OSLO}</tool_call><tool_call>{ROME[:20]}",
+        f"<tool_call>{OSLO}</tool_call>\n{ROME}",
+        fenced(OSLO, "json") + ROME,
+        f"<think><tool_call>{OSLO}</tool_call></think>I cannot.",
+    ],
+)
+def test_a_right_call_does_not_pass_beside_another_or_inside_a_thought(output):
+    assert reason("json", output, **CALL) is not None
+
+
+def test_several_calls_may_come_in_any_order():
+    wanted = [json.loads(OSLO), json.loads(ROME)]
+    outputs = (f"[TOOL_CALLS][{ROME}, {OSLO}]", f"[TOOL_CALLS][{ROME}]")
+    assert [reason("json", output, tool_calls=wanted) for output in outputs] == [None, "wrong answer"]
+
+
+@pytest.mark.parametrize("fields", [{"fields": {"n": 1}}, {"reference": {"n": 1}}])
+@pytest.mark.parametrize("output", ['{"n": 1} or {"n": 2}', '{n: 2, was: {"n": 1}}'])
+def test_json_does_not_pass_one_of_several_answers(fields, output):
+    assert reason("json", output, **fields) is not None

@@ -1,15 +1,18 @@
 """Generated code against files, sockets and processes that these tests set up."""
 
+import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
 
-from packgate.data import sandbox
+from packgate.data import graders, sandbox
+from packgate.data.tasks import Assets, Task
 
 
 def run(code, **options):
@@ -139,3 +142,25 @@ sandbox.run("python.run_tests", candidates=["open('{tmp_path}/ran', 'w')"], test
     assert "NoSandbox" in ended.stderr
     assert "Landlock is not available" in ended.stderr
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_child_that_is_killed_from_outside_is_a_fault_and_no_grade(number):
+    task = Task(prompt="?", tests="assert True")
+    with ThreadPoolExecutor(1) as thread:
+        server = psutil.Process(thread.submit(sandbox._server, "python").result().process.pid)
+        assert thread.submit(run, "pass").result().reason is None
+        answer = "import time\nopen('started', 'w')\ntime.sleep(30)"
+        grading = thread.submit(graders.grade, "python", task, answer, Assets())
+        while not any(Path(child.cwd(), "started").exists() for child in server.children()):
+            assert not grading.done()
+            time.sleep(0.02)
+        server.children()[0].send_signal(number)
+        with pytest.raises(OSError, match="killed from outside"):
+            grading.result()
+        assert thread.submit(run, "pass").result().reason is None
+
+
+def test_code_that_crashes_by_itself_is_an_error_of_its_own():
+    assert run("import ctypes; ctypes.string_at(0)").reason == "error"
+    assert run("import signal; os.kill(os.getpid(), signal.SIGKILL)").reason == "error"

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
 
-_SCALES = {
+_SCALES: dict[str, Fraction | int] = {
     **dict.fromkeys(("%", "percent", "per cent"), Fraction(1, 100)),
     "dozen": 12,
     "hundred": 100,
@@ -56,7 +56,7 @@ _REWRITES = [
     (r"(?<=\d)  +(?=[a-z])", " "),
     (r"(?<=\d) / (?=\d)", "/"),
     # Without a currency, K and M are units, and 2k may be algebra.
-    (r"([$£€]\d[\d.,]*(?=[kK])|\d[\d.]+(?=k))[kK]\b(?! ?[-+*/^=])", r"\1 thousand"),
+    (r"([$£€]\d[\d.,]*(?=[kK])|\d[\d.]{1,9}(?=k))[kK]\b(?! ?[-+*/^=])", r"\1 thousand"),
     (r"([$£€]\d[\d.,]*)[mM]\b(?! ?[-+*/^=$])", r"\1 million"),
     (r"([$£€]\d[\d.,]*)(?:B|bn)\b(?! ?[-+*/^=$])", r"\1 billion"),
 ]

@@ -14,15 +14,16 @@ _RETRACTION = re.compile(
 _SUPPOSING = re.compile(r"\b(?:if|unless|suppose|(?:many|some|people|might|may) (?:think|say))\b", re.I)
 # A base model answers, and then makes up the next question.
 _NEXT_QUESTION = re.compile(r"^(?:Question|Q|Problem) ?\d*:", re.M)
-_ANSWERED = re.compile(r"answer(?: is|:) *[^\s:]|\\boxed|#### ?\d|\A\W*(?:[A-Z]|\d[\d.,]*)\W*\Z", re.I)
+_ANSWERED = re.compile(
+    r"answer(?: is|:) *[^\s:]|\\boxed|#### ?\d|\A\W{0,5}(?:[A-Z]|\d[\d.,]{0,30})\W{0,3}\n", re.I
+)
 
 
 def standing(output: str) -> str:
     """What follows its last retraction, up to any question that it goes on to ask itself."""
-    for question in _NEXT_QUESTION.finditer(output):
-        if _ANSWERED.search(output, 0, question.start()):
-            output = output[: question.start()]
-            break
+    answered = _ANSWERED.search(output)
+    if answered and (question := _NEXT_QUESTION.search(output, answered.end())):
+        output = output[: question.start()]
     return _RETRACTION.split(output.replace("\u2019", "'"))[-1]
 
 

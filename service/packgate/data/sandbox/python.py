@@ -80,8 +80,8 @@ class _FirstFailure(unittest.TestResult):
 
     error: BaseException | None = None
 
-    def addError(self, test: Any, error: Any) -> None:
-        self.error = self.error or error[1]
+    def addError(self, test: Any, err: Any) -> None:
+        self.error = self.error or err[1]
         self.stop()
 
     addFailure = addError

@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 _CATCH_ALL = ("BaseException", "Exception", "AssertionError")
 
@@ -24,12 +23,12 @@ class Watch(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         if node in self._silenced:
             return ast.copy_location(ast.With([ast.withitem(_call("silenced"))], [node]), node)
-        node.test = ast.copy_location(_call("reached", node.test), node.test)
+        node.test = ast.copy_location(ast.BoolOp(ast.And(), [_call("reached"), node.test]), node.test)
         return node
 
-    def reached(self, value: Any) -> Any:
+    def reached(self) -> bool:
         self._satisfied = True
-        return value
+        return True
 
     @contextmanager
     def silenced(self) -> Iterator[None]:
@@ -47,8 +46,8 @@ class Watch(ast.NodeTransformer):
             raise AssertionError("No assert of the tests was reached.")
 
 
-def _call(method: str, *arguments: ast.expr) -> ast.Call:
-    return ast.Call(ast.Attribute(ast.Name("__watch__", ast.Load()), method, ast.Load()), list(arguments), [])
+def _call(method: str) -> ast.Call:
+    return ast.Call(ast.Attribute(ast.Name("__watch__", ast.Load()), method, ast.Load()), [], [])
 
 
 def _is_mute(handler: ast.ExceptHandler) -> bool:
