@@ -6,10 +6,12 @@ from sqlmodel import select
 
 from packgate.core.errors import PackgateError
 from packgate.core.hashing import canonical
-from packgate.data.tasks import Task
+from packgate.data.suites import Opened
+from packgate.data.tasks import Assets, Task
+from packgate.gate import cache
 from packgate.packs import packs
 from packgate.storage.tables import CachedResult
-from tiny import task, tasks
+from tiny import WORDS, task, tasks
 
 ANCHORS = {"type": "anchors"}
 NINETEEN = range(19)
@@ -204,22 +206,49 @@ def test_a_recheck_fails_a_pack_that_no_longer_gives_the_answer_on_record(line, 
 
 
 def test_a_near_tie_that_fell_the_other_way_in_a_batch_is_not_a_lost_anchor(line, served, knowing):
-    line.in_production(knowing([*range(5), 61]), tasks(range(7)))
-    job = line.imported(knowing([*range(5), 62]), promote=False)
+    first = line.in_production(knowing(range(17)), tasks([*range(5), 20, 21]))
+    second = line.imported(knowing(NINETEEN), promote=False)["pack"]
 
-    def forge(pack, output, reason):
+    def forge(pack, number, output):
         """Write into the cache what another batch might have given."""
+        key = cache.generation_key(Opened("", None, (), Assets()), Task.from_row(task(number)))
+        tokens = [WORDS.index(word) for word in (*output.split(), "</s>")]
         with served.registry.write() as session:
-            rows = session.exec(
-                select(CachedResult).filter_by(digest=served.client.get(f"/packs/{pack}")["digest"])
-            )
-            forged = [row for row in rows if output in row.result["output"]]
-            assert forged
-            for row in forged:
-                row.result = row.result | {"reason": reason, "steady": False}
+            query = select(CachedResult).filter_by(digest=packs.get(session, pack).digest, question=key)
+            row = session.exec(query).one()
+            row.result = row.result | {"tokens": tokens, "steady": False}
 
-    forge(job["pack"], "it v3", reason="wrong answer")
-    forge(line.production(), "dunno", reason=None)
+    forge(second, 3, "it dunno")
+    forge(first, 20, "it v20")
     line.gate(ANCHORS)
-    (check,) = line.report(line.regate(job["pack"]))["checks"]
-    assert (len(check["kept"]), check["lost"], check["failing"]) == (5, [], ["t5", "t6"])
+    (check,) = line.report(line.regate(second))["checks"]
+    assert (len(check["kept"]), check["lost"], check["failing"]) == (5, [], ["t20", "t21"])
+
+
+def test_fail_fast_generates_no_more_once_an_anchor_is_lost_and_the_report_is_partial(line, served, knowing):
+    checks = [ANCHORS, {"type": "regressions"}]
+    line.in_production(knowing(NINETEEN), tasks(range(18, -1, -1), range(20, 30)), *checks, fail_fast=True)
+    job = line.imported(knowing(range(17)), decoding={"max_new_tokens": 6})
+
+    report = line.report(job)
+    (check,) = report["checks"]
+    assert (report["partial"], report["verdict"], report["holdout"]["tasks"]) == (True, "FAIL", 0)
+    assert (check["lost"], check["anchors"], check["unasked"]) == (["t18", "t17"], 19, 3)
+    with served.registry.read() as session:
+        assert len(session.exec(select(CachedResult).filter_by(digest=report["digest"])).all()) == 16
+
+    whole = line.report(line.imported(knowing(range(19)), decoding={"max_new_tokens": 6}))
+    assert (whole["partial"], whole["passed"], whole["holdout"]["tasks"]) == (False, True, 10)
+
+
+def test_a_classifiers_report_has_its_labels_and_the_engines_path(line, knowing):
+    line.upload(
+        [task(n, "holdout", reference=f"it v{n % 2}") for n in (0, 1, 2, 3, 40)]
+        + [task(5, reference="it v2")]
+    )
+    line.gate()
+    report = line.report(line.imported(knowing(NINETEEN)))
+    (labels,) = report["labels"]
+    assert labels["recall"]["it v1"] == {"tasks": 2, "production": None, "candidate": 0.5}
+    assert [(one["reference"], one["answer"]) for one in labels["confusions"]] == [("it v0", "it v2")]
+    assert (labels["no_label"], report["runtime"]["path"]) == (2, "packed")

@@ -1,4 +1,7 @@
+import json
+import re
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -6,9 +9,9 @@ from markdown_it import MarkdownIt
 
 import fakes
 from packgate.cli import screen
-from packgate.reports import exports
+from packgate.reports import exports, summaries
 from packgate.schemas.checks import GateConfig
-from packgate.schemas.responses import Pack
+from packgate.schemas.responses import Pack, Report
 
 HOSTILE = "```\n<script>x</script> | [a](b) @someone ]]> \x1b[2J\x00 [bold]"
 DISTANCE = {"pack": "old", "share": 0.125, "prompts": 40, "tokens": 800}
@@ -84,3 +87,106 @@ def test_junit_fails_a_pack_that_passes_nothing_though_no_check_does():
     report = fakes.judged(gate({"type": "anchors"}), fakes.pairs(failing=3))
     (failure,) = ElementTree.fromstring(exports.junit(report)).iter("failure")
     assert failure.get("message") == "It was rejected: it passes no task."
+
+
+def forms(report, terminal):
+    """Each as its words, with no markup. The model card is last."""
+    texts = [exports.markdown(report), exports.junit(report), terminal(report), card(report)]
+    return [" ".join(re.sub("[|`│]", " ", text).split()) for text in texts]
+
+
+def test_every_form_says_what_was_waived_and_by_whom(terminal):
+    waived = {"suite": "s", "result": fakes.pairs(lost=1, tag="gone")[0].result, "actor": "ops"}
+    report = fakes.judged(
+        gate({"type": "anchors"}), fakes.pairs(kept=1), waived=[waived | {"reason": "Old."}]
+    )
+    for words in forms(report, terminal):
+        assert "It passed every check, apart from 1 lost task that ops waived." in words
+        assert ("gone0" in words, "Old." in words) == (True, True)
+
+    report.waived[0] |= {"actor": HOSTILE, "reason": HOSTILE}
+    assert "<script>" not in MarkdownIt().enable("table").render(card(report))
+
+
+def test_every_form_starts_by_saying_that_a_report_is_partial(terminal):
+    report = lost_anchor(1)
+    report.partial = True
+    report.checks[0] |= {"unasked": 98, "anchors": 100, "required": 100}
+    for words in forms(report, terminal):
+        assert words.index("This report is partial") < words.index(
+            "It was rejected: it lost at least 1 of 100"
+        )
+        assert ("lost 1 of the first 2 of 100 anchors" in words, "Holdout:" in words) == (True, False)
+
+
+def test_reasoning_is_shown_apart_from_the_answer(terminal):
+    (lost,) = fakes.pairs(lost=1)
+    lost = replace(lost, candidate=[fakes.answer(False, "Refund") | {"reasoning": "Perhaps billing"}])
+    markdown, junit, shown, on_card = forms(fakes.judged(gate({"type": "anchors"}), [lost]), terminal)
+    for words in (markdown, junit):
+        assert "Candidate's reasoning: Perhaps billing Candidate (wrong answer): Refund" in words
+    assert ("its reasoning Perhaps billing" in shown, "Perhaps" in on_card) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("runtime", "said"),
+    [
+        ({"path": "padded", "path_reason": "It has sinks."}, "on the path padded . It has sinks."),
+        ({"runner": "gguf", "engine": "llama-server", "engine_version": "b1"}, "llama-server b1 , through"),
+    ],
+)
+def test_every_form_says_what_computed_the_answers(runtime, said, terminal):
+    report = lost_anchor(1)
+    report.runtime |= runtime
+    assert [said in words for words in forms(report, terminal)] == [True] * 4
+
+
+def test_a_variants_report_names_it_and_shows_both_comparisons(terminal):
+    rules = gate({"type": "anchors"})
+    report = fakes.judged(rules, fakes.pairs(kept=3))
+    second = fakes.judged(rules, fakes.pairs(kept=3, lost=1), fakes.pairs(lost=2))
+    report.variant = {
+        "name": "q4",
+        "of": "whole",
+        "served": "q",
+        "checks": second.checks,
+        "holdout": second.holdout,
+    }
+    report.verdict, report.passed = "FAIL", False
+    for words in forms(report, terminal):
+        assert "It was rejected: against production's q4, it lost 1 of 4 anchors" in words
+        assert "It is the variant q4 of whole" in words
+        assert "on the holdout it won 0 and lost 2 of 2 tasks" in words
+        assert ("kept 3 of 3" in words, "kept 3 of 4" in words) == (True, True)
+
+
+def test_both_drifts_come_with_their_most_changed_answers(terminal):
+    report = lost_tag("safety", "since production")
+    changed = [{"prompt": "Why?", "before": "since the import", "after": "", "share": 1}]
+    report.drift["imported"] = DISTANCE | {"pack": "root", "share": 0.5, "most_changed": changed}
+    for words in forms(report, terminal)[:3]:
+        assert "12.5% of production's tokens, and changes 50.0% of the imported model's" in words
+        assert ("since production" in words, "since the import" in words) == (True, True)
+
+
+def test_markdown_fits_in_a_comment_and_leaves_no_fence_open():
+    long = fakes.answer(False, "x" * 5000) | {"reasoning": "y" * 5000, "detail": "z" * 5000}
+    lost = [
+        replace(pair, production=[long | {"passed": True}], candidate=[long]) for pair in fakes.pairs(lost=20)
+    ]
+    text = exports.markdown(fakes.judged(gate({"type": "anchors"}), lost, notes=["note " * 4000]))
+    assert (len(text) < 65_536, text.count("```") % 2, "The rest is too long" in text) == (True, 0, True)
+
+
+STORED = [
+    json.loads(line) for line in Path(__file__).with_name("stored_by_0.1.0.jsonl").read_text().splitlines()
+]
+
+
+@pytest.mark.parametrize("stored", STORED, ids=[stored["name"] for stored in STORED])
+def test_a_report_of_the_first_release_opens_whole_in_every_form(stored, terminal):
+    row = {"id": "r", "model": "m", "pack": "p", "gate_version": 1, "release": 1, "created_at": 0}
+    row |= {"kind": stored["kind"], "verdict": stored["verdict"], "passed": stored["verdict"] != "FAIL"}
+    report = Report(**row, **stored["findings"])
+    assert report.model_dump(mode="json", include=set(stored["findings"])) == stored["findings"]
+    assert [summaries.sentence(report) in words for words in forms(report, terminal)] == [True] * 4

@@ -1,7 +1,7 @@
 """The checks that a gate can have. Answers in, findings out: nothing here reads or writes anything.
 
 A check's module has what its owner writes, what it finds, how it decides, and how it says so.
-A new one is named in the two unions below.
+A new one is named in the unions below.
 """
 
 from typing import Annotated, get_args
@@ -14,7 +14,8 @@ from packgate.checks.drift import Drift, DriftFinding
 from packgate.checks.floor import Floor, FloorFinding
 from packgate.checks.regressions import Regressions, RegressionsFinding
 
-AnyCheck = Anchors | Compare | Floor | Regressions | Drift
+OnSuite = Anchors | Compare | Floor | Regressions
+AnyCheck = OnSuite | Drift
 AnyFinding = AnchorsFinding | CompareFinding | FloorFinding | RegressionsFinding | DriftFinding
 
 Check = Annotated[AnyCheck, Field(discriminator="type")]

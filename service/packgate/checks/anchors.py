@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NotRequired
 
 from pydantic import Field
 
@@ -19,6 +19,8 @@ class AnchorsFinding(SuiteFinding, Changes):
     required: int
     """How many of them must be kept."""
     tags: dict[str, Changes]
+    unasked: NotRequired[int]
+    """In a partial report, the anchors that the candidate was not asked."""
 
 
 class Anchors(SuiteCheck):
@@ -29,9 +31,10 @@ class Anchors(SuiteCheck):
     def reads(self) -> tuple[Split, str | None]:
         return "train", None
 
-    def judge(self, pairs: Sequence[Pair], *, first: bool) -> AnchorsFinding:
+    def judge(self, pairs: Sequence[Pair], *, first: bool, unasked: int = 0) -> AnchorsFinding:
+        """`unasked` anchors are taken as kept, so FAIL holds whatever their answers would be."""
         ids = changes(pairs)
-        anchors = len(ids["kept"]) + len(ids["lost"])
+        anchors = len(ids["kept"]) + len(ids["lost"]) + unasked
         required = math.ceil(Fraction(str(self.min_rate)) * anchors)
         verdict: CheckVerdict
         if first and pairs:
@@ -39,8 +42,8 @@ class Anchors(SuiteCheck):
         elif not anchors:
             verdict = "UNMEASURED"
         else:
-            verdict = "SHIP" if len(ids["kept"]) >= required else "FAIL"
-        return {
+            verdict = "SHIP" if anchors - len(ids["lost"]) >= required else "FAIL"
+        finding: AnchorsFinding = {
             "type": self.type,
             "min_rate": self.min_rate,
             "anchors": anchors,
@@ -49,17 +52,24 @@ class Anchors(SuiteCheck):
             "tags": {tag: changes(tagged) for tag, tagged in by_tag(pairs).items()},
             **self._finding(pairs, verdict),
         }
+        if unasked:
+            finding["unasked"] = unasked
+        return finding
 
     @staticmethod
     def measured(finding: AnchorsFinding) -> str:
         fixed, failures = len(finding["fixed"]), len(finding["fixed"]) + len(finding["failing"])
         if finding["verdict"] == "BASELINE":
             return f"passes {fixed} of {failures} train tasks"
+        if "unasked" in finding:
+            asked = finding["anchors"] - finding["unasked"]
+            return f"lost {len(finding['lost'])} of the first {asked} of {finding['anchors']} anchors"
         kept = f"kept {len(finding['kept'])} of {finding['anchors']}" if finding["anchors"] else "no anchors"
         return f"{kept}, fixed {fixed} of {failures}" if failures else kept
 
     @staticmethod
     def cause(finding: AnchorsFinding) -> str:
-        lost = f"it lost {len(finding['lost'])} of {finding['anchors']} anchors in {finding['suite']}"
+        count = f"at least {len(finding['lost'])}" if "unasked" in finding else len(finding["lost"])
+        lost = f"it lost {count} of {finding['anchors']} anchors in {finding['suite']}"
         allowed = finding["anchors"] - finding["required"]
         return f"{lost}, and may lose {allowed or 'none'}"

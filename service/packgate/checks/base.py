@@ -50,6 +50,11 @@ class SuiteCheck(BaseCheck):
         """The split that it measures, and the tag, if only one."""
         return "holdout", None
 
+    @property
+    def must_be_measured(self) -> bool:
+        """Whether it demands something of the pack, and does not only forbid a loss."""
+        return False
+
     def _finding(self, pairs: Sequence[Pair], verdict: CheckVerdict) -> SuiteFinding:
         results = [pair.result for pair in pairs]
         return SuiteFinding(suite=self.suite, when=self.when, verdict=verdict, results=results)

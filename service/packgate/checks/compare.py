@@ -36,6 +36,10 @@ class Compare(MetricCheck):
             raise ValueError("only a floor can read lowest_recall")
         return self
 
+    @property
+    def must_be_measured(self) -> bool:
+        return self.margin >= 0
+
     def judge(self, pairs: Sequence[Pair], *, first: bool) -> CompareFinding:
         from packgate.checks import stats  # SciPy takes a while to import
 
@@ -43,7 +47,7 @@ class Compare(MetricCheck):
         finding = cast(
             CompareFinding, {"type": self.type, "margin": self.margin, **self._scores(pairs, first)}
         )
-        if first:
+        if first or not pairs:
             return finding
         # Two scores of zero say nothing about "no worse". They do show that there is no gain.
         if self.margin < 0 and finding["production"] == finding["candidate"] == 0:

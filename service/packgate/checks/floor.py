@@ -38,6 +38,10 @@ class Floor(MetricCheck):
     def reads(self) -> tuple[Split, str | None]:
         return self.split, self.tag
 
+    @property
+    def must_be_measured(self) -> bool:
+        return self.min is not None
+
     def judge(self, pairs: Sequence[Pair], *, first: bool) -> FloorFinding:
         finding: FloorFinding = {
             "type": self.type,
@@ -47,6 +51,8 @@ class Floor(MetricCheck):
             "tag": self.tag,
             **self._scores(self._scored(pairs), first),
         }
+        if finding["candidate"] is None:
+            return finding
         if finding["candidate"] < bound(finding) - _ROUNDING:
             finding["verdict"] = "FAIL"
         elif not first:

@@ -10,7 +10,6 @@ from pydantic import Field, model_validator
 
 from packgate.checks.base import Sampling, SuiteCheck, SuiteFinding
 from packgate.checks.pairs import Answer, Pair, passing
-from packgate.core.errors import Invalid
 from packgate.core.spec import Name
 
 Side = Literal["production", "candidate"]
@@ -24,7 +23,8 @@ class MetricFinding(SuiteFinding):
     tasks: int
     production: float | None
     """Production's score."""
-    candidate: float
+    candidate: float | None
+    """Null where there is no task to measure."""
     verdicts: NotRequired[dict[Side, dict[str, float]]]
     """Where tasks have labels, each pack's `accuracy`, `recall:<label>` and `lowest_recall`."""
 
@@ -59,13 +59,7 @@ class MetricCheck(SuiteCheck):
         return self.metric.removeprefix("recall:") if self.metric.startswith("recall:") else None
 
     def _scored(self, pairs: Sequence[Pair]) -> list[Pair]:
-        scored = [pair for pair in pairs if self.label in (None, pair.label)]
-        if not scored:
-            raise Invalid(
-                f"The gate has no task in {self.suite!r} to measure {self.metric} on, "
-                "among those that neither pack was trained on. Add new holdout tasks."
-            )
-        return scored
+        return [pair for pair in pairs if self.label in (None, pair.label)]
 
     def _score(self, pair: Pair, side: Side) -> float:
         samples: Sequence[Answer] = getattr(pair, side)
@@ -74,9 +68,11 @@ class MetricCheck(SuiteCheck):
         return _share_right(pair, side)
 
     def _scores(self, pairs: Sequence[Pair], first: bool) -> MetricFinding:
-        """A finding whose verdict is BASELINE until the check gives it another."""
+        """A finding whose verdict is BASELINE until the check gives it another, or else UNMEASURED."""
 
-        def overall(side: Side) -> float:
+        def overall(side: Side) -> float | None:
+            if not pairs:
+                return None
             if self.k:
                 return fmean(self._score(pair, side) for pair in pairs)
             return _verdict_metrics(pairs, side)[self.metric]
@@ -90,8 +86,10 @@ class MetricCheck(SuiteCheck):
             "production": None if first else overall("production"),
             "candidate": overall("candidate"),
         }
-        finding = cast(MetricFinding, {**scores, **self._finding(pairs, "BASELINE")})
-        if all(pair.label for pair in pairs):
+        finding = cast(
+            MetricFinding, {**scores, **self._finding(pairs, "BASELINE" if pairs else "UNMEASURED")}
+        )
+        if pairs and all(pair.label for pair in pairs):
             sides: list[Side] = ["candidate"] if first else ["candidate", "production"]
             finding["verdicts"] = {side: _verdict_metrics(pairs, side) for side in sides}
         return finding
@@ -117,5 +115,7 @@ def _verdict_metrics(pairs: Sequence[Pair], side: Side) -> dict[str, float]:
 
 
 def in_words(finding: MetricFinding) -> str:
+    if not finding["tasks"]:
+        return "no task to measure"
     score = "{metric} {candidate:.1%} on {tasks} tasks".format_map(finding)
     return score if finding["production"] is None else f"{score}, production {finding['production']:.1%}"

@@ -14,10 +14,13 @@ class Answer(TypedDict):
     """A pack's graded answer. In a critic loop, `output` is the fixer's."""
 
     output: str
+    """All that it wrote but its reasoning."""
     passed: bool
     reason: str | None
     """Why it fails."""
     detail: str
+    reasoning: NotRequired[str]
+    """What it thought first. No grader reads this."""
     near_tie: NotRequired[bool]
     """Two tokens were so close that another batch could have given another output."""
     critique: NotRequired[str]
@@ -50,6 +53,15 @@ def change(production: Answer | None, candidate: Answer) -> Change:
 
 def change_of(result: TaskResult) -> Change:
     return change(result["production"], result["candidate"])
+
+
+def samples_passed(answer: Answer | None) -> int:
+    return answer.get("samples_passed", int(answer["passed"])) if answer else 0
+
+
+def is_loss(result: TaskResult) -> bool:
+    """With one sample, this is `lost`. With several, fewer of the candidate's pass than of production's."""
+    return samples_passed(result["candidate"]) < samples_passed(result["production"])
 
 
 @dataclass(frozen=True)

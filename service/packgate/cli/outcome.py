@@ -79,7 +79,9 @@ def _say_what_follows(job: "Job", report: "Report") -> None:
         screen.say(f"{job.pack} is production.")
         return
     if job.note:
-        note = in_commands(job.note)
+        note = screen.plain(in_commands(job.note))
         screen.say(note if job.kind == "audit" else f"{job.pack} was not promoted. {note}")
+    elif report.waived and report.passed:
+        screen.say(f"To release it: packgate promote {job.pack}")
     if report.next:
         screen.say(f"{report.next['why']} To do so: packgate next {job.pack}")

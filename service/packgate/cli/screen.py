@@ -8,7 +8,6 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from packgate import checks
 from packgate.reports import summaries, tables
 from packgate.schemas.responses import Report
 
@@ -17,6 +16,7 @@ aside = Console(markup=False, highlight=False, emoji=False, stderr=True)
 say = console.print
 
 ROWS_SHOWN = 15
+REASONING_SHOWN = 600
 
 
 def plain(value: Any) -> str:
@@ -73,18 +73,18 @@ def follow(events: Iterable[dict[str, Any]]) -> None:
 def report(found: Report, lost_shown: int = 5) -> None:
     if headline := summaries.headline(found):
         say(headline, style="bold")
+    if variant := summaries.variant(found):
+        say(variant)
     if by_tag := tables.by_tag(found):
         _table(by_tag.head(ROWS_SHOWN))
-    rows = [
-        [check["suite"] or "", check["type"], checks.measured(check), check["verdict"]]
-        for check in found.checks
-    ]
-    _table(tables.Table("", ["Suite", "Check", "Measured", "Verdict"], rows))
+    for table in filter(None, [*tables.of_checks(found), tables.waived(found)]):
+        _table(table)
     for table in tables.details(found):
         _table(table.head(ROWS_SHOWN))
     _lost_tasks(found, lost_shown)
     if drift := summaries.drift(found):
         say(drift)
+    say(plain(summaries.runtime(found)), style="dim")
     for note in found.notes:
         say(plain(note), style="dim")
     verdict = plain(f"{found.verdict}. {summaries.sentence(found)}")
@@ -93,15 +93,14 @@ def report(found: Report, lost_shown: int = 5) -> None:
 
 def _lost_tasks(found: Report, shown: int) -> None:
     lost = summaries.lost_tasks(found)
-    rows = [
-        [
-            f"{suite} {result['id']}",
-            summaries.output(result["production"]),
-            summaries.output(result["candidate"]),
-            summaries.why_it_fails(result["candidate"]),
-        ]
-        for suite, result in lost[:shown]
-    ]
+    rows = []
+    for suite, result in lost[:shown]:
+        both = [result["production"], result["candidate"]]
+        why = summaries.why_it_fails(result["candidate"])
+        rows.append([f"{suite} {result['id']}", *map(summaries.output, both), why])
+        thoughts = [summaries.reasoning(answer)[:REASONING_SHOWN] for answer in both]
+        if any(thoughts):
+            rows.append(["  its reasoning", *thoughts, ""])
     if rows:
         _table(tables.Table("", ["Lost task", "Production", "Candidate", "Why it fails"], rows), ruled=True)
     if len(lost) > shown:

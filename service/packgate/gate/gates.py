@@ -17,6 +17,7 @@ from packgate.data import suites
 from packgate.data.suites import Opened
 from packgate.data.tasks import Task
 from packgate.schemas.checks import GateConfig
+from packgate.schemas.responses.reports import Waiver
 from packgate.schemas.roles import Loop
 from packgate.storage import changes
 from packgate.storage.store import Store
@@ -111,7 +112,7 @@ def _require_measurable(store: Store, name: str, written: GateConfig, named: dic
         # Anchors may come later, with the suite's first train tasks.
         if not isinstance(check, SuiteCheck) or isinstance(check, Anchors):
             continue
-        if why := _why_unmeasurable(check, suites.opened(store, named[check.suite])):
+        if why := _why_unmeasurable(check, suites.outline(store, named[check.suite])):
             raise Invalid(f"checks.{number} of the gate of {name!r} would have nothing to measure: {why}.")
 
 
@@ -142,17 +143,32 @@ def put(session: Session, store: Store, name: str, wanted: GateConfig | list[str
     )
     if model.gate_version:
         old = current(session, name)
-        meaning = {"suites", "loops", "is_default"}
-        # Stored rules lack the fields that came later, so they are compared with those filled in.
-        has_same_rules = GateConfig.model_validate(old.rules) == written
-        if has_same_rules and old.model_dump(include=meaning) == gate.model_dump(include=meaning):
+        if ask_the_same(old, gate) and old.is_default == gate.is_default:
             return old
+    _make_current(session, model, gate)
+    changes.record(session, actor, "gate.changed", name, version=gate.version, suites=gate.suites)
+    return gate
+
+
+def ask_the_same(one: Gate, other: Gate) -> bool:
+    """Whatever their waivers. Stored rules lack the fields that came later, so those are filled in."""
+    has_same_rules = GateConfig.model_validate(one.rules) == GateConfig.model_validate(other.rules)
+    return has_same_rules and (one.suites, one.loops) == (other.suites, other.loops)
+
+
+def with_waivers(session: Session, gate: Gate, waivers: list[Waiver], actor: str) -> Gate:
+    """The version after the current `gate`, with these waivers. Any other change leaves them all behind."""
+    unchanged = gate.model_dump(include={"model", "rules", "suites", "loops", "is_default"})
+    following = Gate(**unchanged, version=gate.version + 1, waivers=waivers, actor=actor)
+    _make_current(session, get_model(session, gate.model), following)
+    return following
+
+
+def _make_current(session: Session, model: Model, gate: Gate) -> None:
     model.gate_version = gate.version
     session.add(model)
     session.flush()
     session.add(gate)
-    changes.record(session, actor, "gate.changed", name, version=gate.version, suites=gate.suites)
-    return gate
 
 
 def renew(session: Session, store: Store, stale: list[Gate], actor: str) -> None:

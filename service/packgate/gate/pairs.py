@@ -9,6 +9,8 @@ from packgate.gate.cache import Result
 
 def answer(result: Result) -> Answer:
     shown = Answer(output=result.output, passed=result.passed, reason=result.reason, detail=result.detail)
+    if result.reasoning:
+        shown["reasoning"] = result.reasoning
     if not result.steady:
         shown["near_tie"] = True
     return shown

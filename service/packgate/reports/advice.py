@@ -112,7 +112,7 @@ def _adjusted(recipe: Optimising, failed: list[Finding]) -> tuple[str, dict[str,
 
 def _changed_too_much(failed: Finding) -> bool:
     if failed["type"] == "compare" or failed["type"] == "floor":
-        return failed["candidate"] < (failed["production"] or 0)
+        return (failed["candidate"] or 0) < (failed["production"] or 0)
     return True
 
 

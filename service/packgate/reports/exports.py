@@ -12,18 +12,19 @@ from packgate.reports import summaries, tables
 from packgate.reports.tables import Table
 from packgate.schemas.responses import Pack, Report
 
-# A comment on a pull request holds 65,536 characters.
+COMMENT_SIZE = 65_000  # a comment on a pull request holds 65,536 characters
 LOST_SHOWN = 15
 OUTPUT_SHOWN = 800
 ROWS_SHOWN = 25
-CELL_SHOWN = 200
+CELL_SHOWN = 500
 _FIGURE = re.compile(r"[\d%]*")
 
 
 def markdown(report: Report) -> str:
     parts = [*_figures(report), *report.notes]
-    for table in tables.details(report):
-        parts += _table(table)
+    if report.next:
+        request = f"POST {report.next['path']} {json.dumps(report.next['body'])}"
+        parts += ["### Next", report.next["why"], _fenced(request)]
     lost = summaries.lost_tasks(report)
     if lost:
         parts.append(
@@ -31,10 +32,9 @@ def markdown(report: Report) -> str:
         )
     for suite, result in lost[:LOST_SHOWN]:
         parts.append(_fenced(f"{suite} {result['id'][:CELL_SHOWN]}\n\n{_both(result, OUTPUT_SHOWN)}"))
-    if report.next:
-        request = f"POST {report.next['path']} {json.dumps(report.next['body'])}"
-        parts += ["### Next", report.next["why"], _fenced(request)]
-    return _document(parts)
+    for table in tables.details(report):
+        parts += _table(table.head(ROWS_SHOWN))
+    return _within_a_comment(parts)
 
 
 def model_card(pack: Pack, report: Report) -> str:
@@ -52,29 +52,25 @@ def model_card(pack: Pack, report: Report) -> str:
 
 
 def _figures(report: Report) -> list[str | None]:
-    rows = [
-        [
-            f"`{check['suite']}`" if check["suite"] else "",
-            check["type"],
-            checks.measured(check),
-            f"`{check['verdict']}`",
-        ]
-        for check in report.checks
-    ]
-    by_tag = tables.by_tag(report)
-    return [
-        f"## `{report.verdict}`: `{report.pack}` of `{report.model}`",
-        summaries.headline(report),
-        summaries.sentence(report),
-        _grid(["Suite", "Check", "Measured", "Verdict"], rows),
-        summaries.drift(report),
-        *(_table(by_tag) if by_tag else []),
-    ]
+    """They quote no task."""
+    parts = [f"## `{report.verdict}`: `{report.pack}` of `{report.model}`", *_opening(report)]
+    if by_tag := tables.by_tag(report):
+        parts += _table(by_tag.head(ROWS_SHOWN))
+    for table in filter(None, [*tables.of_checks(report), tables.waived(report)]):
+        parts += _table(table)
+    return [*parts, summaries.drift(report), summaries.runtime(report)]
+
+
+def _opening(report: Report) -> list[str | None]:
+    return [summaries.headline(report), summaries.sentence(report), summaries.variant(report)]
 
 
 def _table(table: Table) -> list[str]:
-    table = table.head(ROWS_SHOWN)
-    return [f"### {table.title}", _grid(table.columns, [map(_cell, row) for row in table.rows])]
+    lines = [table.columns, ["---" for _ in table.columns]]
+    for row in table.rows:
+        cells = zip(table.columns, row, strict=True)
+        lines.append([text if column in table.own_words else _cell(text) for column, text in cells])
+    return [f"### {table.title}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
 
 
 def _cell(text: str) -> str:
@@ -82,15 +78,22 @@ def _cell(text: str) -> str:
     return text if _FIGURE.fullmatch(text) else quoted(text).replace("|", "\\|")
 
 
-def _grid(columns: list[str], rows: Iterable[Iterable[str]]) -> str:
-    rule = ["---" for _ in columns]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (columns, rule, *rows))
-
-
 def _fenced(text: str) -> str:
     longest = max((len(run) for run in re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
     return f"{fence}text\n{text}\n{fence}"
+
+
+def _within_a_comment(parts: Iterable[str | None]) -> str:
+    """Whole parts are left off the end, so that no fence stays open."""
+    kept, size = [], 0
+    for part in filter(None, parts):
+        size += len(part) + 2
+        if size > COMMENT_SIZE:
+            kept.append("The rest is too long for a comment. `packgate report` shows it.")
+            break
+        kept.append(part)
+    return _document(kept)
 
 
 def _document(parts: Iterable[str | None]) -> str:
@@ -102,8 +105,10 @@ def junit(report: Report) -> str:
     root = Element("testsuites", name=f"{report.model} {report.pack}")
     summary = SubElement(SubElement(root, "testsuite", name="summary"), "testcase")
     summary.attrib |= {"classname": report.model, "name": "verdict"}
-    for check in report.checks:
-        _add_check(root, report, check)
+    for against, findings in summaries.comparisons(report):
+        for finding in findings:
+            _add_check(root, report, finding, against)
+    _add_waived(root, report)
     if not report.passed and root.find(".//failure") is None:
         SubElement(summary, "failure", message=summaries.sentence(report))
     SubElement(summary, "system-out").text = _summary(report)
@@ -115,15 +120,26 @@ def junit(report: Report) -> str:
 
 
 def _summary(report: Report) -> str:
-    lines = [summaries.headline(report), summaries.sentence(report), summaries.drift(report)]
-    for table in (tables.by_tag(report), *tables.details(report)):
-        if table:
-            lines += [f"\n{table.title}", *("\t".join(row) for row in (table.columns, *table.rows))]
+    lines = [*_opening(report), summaries.drift(report), summaries.runtime(report), *report.notes]
+    for table in filter(None, [tables.by_tag(report), *tables.details(report)]):
+        lines += [f"\n{table.title}", *("\t".join(row) for row in (table.columns, *table.rows))]
     return "\n".join(line for line in lines if line)
 
 
-def _add_check(root: Element, report: Report, check: checks.Finding) -> None:
+def _add_waived(root: Element, report: Report) -> None:
+    if not report.waived:
+        return
+    suite = SubElement(root, "testsuite", name="waived")
+    for one in report.waived:
+        case = SubElement(suite, "testcase", classname=one["suite"], name=one["result"]["id"])
+        message = f"Lost, and waived by {one['actor']}: {one['reason']}"
+        SubElement(case, "skipped", message=message).text = _both(one["result"])
+
+
+def _add_check(root: Element, report: Report, check: checks.Finding, against: str | None) -> None:
     classname = check["suite"] or report.model
+    if against:
+        classname += f" against {against}"
     suite = SubElement(root, "testsuite", name=f"{classname} {check['type']}")
     fails = not report.passed and check["verdict"] in ("FAIL", report.verdict)
     case = SubElement(suite, "testcase", classname=classname, name=check["type"])
@@ -143,7 +159,13 @@ def _add_check(root: Element, report: Report, check: checks.Finding) -> None:
 
 
 def _both(result: TaskResult, most: int | None = None) -> str:
-    production = summaries.output(result["production"])[:most]
-    candidate = summaries.output(result["candidate"])[:most]
     why = summaries.why_it_fails(result["candidate"])[:most]
-    return f"Production:\n{production}\n\nCandidate ({why}):\n{candidate}"
+    parts = []
+    for side, heading, answer in (
+        ("Production", "Production", result["production"]),
+        ("Candidate", f"Candidate ({why})", result["candidate"]),
+    ):
+        if reasoning := summaries.reasoning(answer):
+            parts.append(f"{side}'s reasoning:\n{reasoning[:most]}")
+        parts.append(f"{heading}:\n{summaries.output(answer)[:most]}")
+    return "\n\n".join(parts)

@@ -1,7 +1,10 @@
 """A report's tables, as text. Each form of a report draws them in its own way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from packgate import checks
+from packgate.checks import drift
+from packgate.reports import summaries
 from packgate.schemas.responses import Report
 from packgate.schemas.responses.reports import Labels
 
@@ -13,11 +16,14 @@ class Table:
     title: str
     columns: list[str]
     rows: list[list[str]]
+    own_words: tuple[str, ...] = ()  # the columns that hold no such text
 
     def head(self, rows: int) -> "Table":
         if len(self.rows) <= rows:
             return self
-        return Table(f"{self.title} (the first {rows} of {len(self.rows)})", self.columns, self.rows[:rows])
+        return replace(
+            self, title=f"{self.title} (the first {rows} of {len(self.rows)})", rows=self.rows[:rows]
+        )
 
 
 def by_tag(report: Report) -> Table | None:
@@ -32,12 +38,27 @@ def by_tag(report: Report) -> Table | None:
     return Table("Holdout by tag", ["Tag", "Won", "Lost", "Passes", "Tasks"], rows)
 
 
+def of_checks(report: Report) -> list[Table]:
+    """One table, or two for a variant that production has too."""
+    tables = []
+    for against, findings in summaries.comparisons(report):
+        rows = [[one["suite"] or "", one["type"], checks.measured(one), one["verdict"]] for one in findings]
+        title = f"Checks against {against}" if against else "Checks"
+        tables.append(Table(title, ["Suite", "Check", "Measured", "Verdict"], rows, ("Check", "Measured")))
+    return tables
+
+
+def waived(report: Report) -> Table | None:
+    rows = [[one["suite"], one["result"]["id"], one["actor"], one["reason"]] for one in report.waived]
+    return Table("Lost, and waived", ["Suite", "Task", "By", "Reason"], rows) if rows else None
+
+
 def details(report: Report) -> list[Table]:
     """They quote outputs and references."""
     tables = [_misses(report)]
     for labels in report.labels:
         tables += [_recall(labels), _confusions(labels), _not_labels(labels)]
-    tables.append(_most_changed(report))
+    tables += _most_changed(report)
     return [table for table in tables if table.rows]
 
 
@@ -82,9 +103,13 @@ def _not_labels(labels: Labels) -> Table:
     )
 
 
-def _most_changed(report: Report) -> Table:
-    distance = report.drift["production"] or report.drift["imported"]
-    answers = distance["most_changed"] if distance else []
-    rows = [[answer["prompt"], answer["before"], answer["after"]] for answer in answers]
-    before = "Production" if report.drift["production"] else "Imported model"
-    return Table("The most changed general answers", ["Prompt", before, "Candidate"], rows)
+def _most_changed(report: Report) -> list[Table]:
+    """While production is the imported model, there is one."""
+    tables = []
+    for against, name in drift.NAMES.items():
+        distance = report.drift[against]
+        if distance and (against == "production" or distance != report.drift["production"]):
+            rows = [[one["prompt"], one["before"], one["after"]] for one in distance["most_changed"]]
+            title = f"The general answers that differ most from {name}'s"
+            tables.append(Table(title, ["Prompt", "Before", "Candidate"], rows))
+    return tables

@@ -4,8 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from packgate.checks import Check
-from packgate.checks.base import SuiteCheck
+from packgate.checks import Check, OnSuite
 from packgate.checks.base import Verdict as Verdict
 from packgate.core.spec import Name, Spec
 
@@ -25,6 +24,8 @@ class GateConfig(Spec):
     approve: bool = False
     """Leave every passing pack for a person to promote."""
     checks: list[Check] = Field(max_length=400)
+    fail_fast: bool = False
+    """Stop as soon as the pack has lost more anchors than it may. Its report is then partial."""
     runner: Name | None = None
     """A runner that the workers' operator has configured. Both packs answer through it."""
     variants: dict[Name, VariantRule] = Field({}, max_length=20)
@@ -36,9 +37,13 @@ class GateConfig(Spec):
             raise ValueError("a gate needs a check that runs before promotion, on a suite")
         return self
 
+    def runner_for(self, variant: str | None) -> str | None:
+        """For a pack, or for a variant of this name. None is packgate's own engine."""
+        return self.variants.get(variant, VariantRule()).runner if variant else self.runner
+
     @property
-    def suite_checks(self) -> list[SuiteCheck]:
-        return [check for check in self.checks if isinstance(check, SuiteCheck)]
+    def suite_checks(self) -> list[OnSuite]:
+        return [check for check in self.checks if isinstance(check, OnSuite)]
 
     @property
     def own_suites(self) -> list[str]:

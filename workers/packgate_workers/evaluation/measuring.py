@@ -1,17 +1,18 @@
 """What a gate's checks read: the pairs of answers that count, with near ties settled."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
-from packgate.checks import AnyCheck
-from packgate.checks.base import Sampling, SuiteCheck, Verdict
-from packgate.checks.drift import Drift
-from packgate.checks.pairs import Pair
+from packgate.checks import Finding, OnSuite
+from packgate.checks.base import Sampling, Split, SuiteCheck, Verdict
+from packgate.checks.pairs import Pair, is_loss
 from packgate.data.suites import Opened
 from packgate.data.tasks import Task
-from packgate.gate import gates, verdicts
+from packgate.gate import gates, labels, verdicts
 from packgate.gate.holdout import Seen
 from packgate.packs import packs
+from packgate.schemas.responses.reports import Labels, Miss, Waived, Waiver
 from packgate.schemas.roles import Loop
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
@@ -19,12 +20,23 @@ from packgate_workers.evaluation import pairing
 from packgate_workers.evaluation.pairing import Sheet
 
 GREEDY = Sampling()
+MISSES_SHOWN = 2
 
 
 @dataclass(frozen=True)
 class Measured:
     sheets: dict[tuple[str, Sampling], Sheet]  # by suite, and by how its tasks were asked
     seen: dict[str, Seen]  # by suite
+    waivers: Sequence[Waiver]
+    is_first: bool  # there is no production
+
+    def finding(self, check: OnSuite, pairs: Sequence[Pair] | None = None) -> Finding:
+        """On the pairs that it reads, unless it is given others."""
+        pairs = self.read_by(check) if pairs is None else pairs
+        return verdicts.judge(check, pairs, self.waivers_of(check.suite).keys(), first=self.is_first)
+
+    def waivers_of(self, suite: str) -> dict[str, Waiver]:
+        return {id: waiver for waiver in self.waivers if waiver["suite"] == suite for id in waiver["tasks"]}
 
     def read_by(self, check: SuiteCheck) -> list[Pair]:
         sheet = self.sheets[check.suite, check.sampling]
@@ -52,6 +64,52 @@ class Measured:
         asked = sum(task.split == "holdout" for sheet in self.main_sheets for task in sheet.tasks.values())
         return asked - len(self.holdout)
 
+    @property
+    def path(self) -> dict[str, str]:
+        return next((sheet.path for sheet in self.sheets.values() if sheet.path), {})
+
+    @property
+    def labels(self) -> list[Labels]:
+        """On each suite's holdout, or on its train tasks where none of that counts."""
+        found = []
+        for sheet in self.main_sheets:
+            if sheet.sampling == GREEDY:
+                split: Split = "holdout" if self.counted(sheet, sheet.suite.split("holdout")) else "train"
+                found.append(
+                    labels.summary(sheet.suite, split, self.counted(sheet, sheet.suite.split(split)))
+                )
+        return [summary for summary in found if summary]
+
+    @property
+    def misses(self) -> list[Miss]:
+        """Tasks with a reference come first: beside it, a wrong prompt or grader is plain to see."""
+        misses = [
+            Miss(
+                suite=sheet.suite.name,
+                id=id,
+                output=pair.candidate[0]["output"],
+                reference=next(iter(sheet.tasks[id].references), None),
+                reason=pair.candidate[0]["reason"],
+            )
+            for sheet in self.sheets.values()
+            for id, pair in sheet.pairs.items()
+            if not pair.candidate[0]["passed"]
+        ]
+        return sorted(misses, key=lambda miss: miss["reference"] is None)[:MISSES_SHOWN]
+
+
+def waived(comparisons: Iterable[Measured], checks: Sequence[SuiteCheck]) -> list[Waived]:
+    """The losses that these checks would have counted, but for a waiver."""
+    found: dict[tuple[str, str], Waived] = {}
+    for measured, check in product(comparisons, checks):
+        waivers = measured.waivers_of(check.suite)
+        for pair in measured.read_by(check):
+            if pair.id in waivers and is_loss(pair.result):
+                reason, actor = waivers[pair.id]["reason"], waivers[pair.id]["actor"]
+                one = Waived(suite=check.suite, result=pair.result, reason=reason, actor=actor)
+                found.setdefault((check.suite, pair.id), one)
+    return list(found.values())
+
 
 def measure(
     attempt: Attempt,
@@ -61,6 +119,7 @@ def measure(
     named: Mapping[str, Opened],
     own_suites: Collection[str],
     loops: Mapping[str, Loop],
+    waivers: Sequence[Waiver],
 ) -> Measured:
     """Whatever the checks are, the packs answer the holdout of each suite that is their own."""
     by_candidate = packs.trained_on(attempt.store, candidate)
@@ -83,7 +142,7 @@ def measure(
     for sheet in sheets.values():
         if sheet.sampling.loop:
             pairing.answer_in_loop(attempt, production, candidate, loops[sheet.sampling.loop], sheet)
-    return Measured(sheets, seen)
+    return Measured(sheets, seen, waivers, is_first=production is None)
 
 
 def settle_near_ties(
@@ -91,19 +150,19 @@ def settle_near_ties(
     production: Pack,
     candidate: Pack,
     measured: Measured,
-    checks: Sequence[AnyCheck],
+    checks: Sequence[OnSuite],
     accept: Verdict,
 ) -> None:
     """Each lost anchor is confirmed. Answering alone is slow, so other tasks are only if they decide."""
     for check in checks:
-        if isinstance(check, Drift) or check.sampling != GREEDY:
+        if check.sampling != GREEDY:
             continue
         found = measured.read_by(check)
         if check.type == "anchors":
             unsure = [pair for pair in found if pair.change == "lost"]
         else:
-            passes = verdicts.passes(check.judge(found, first=False)["verdict"], accept)
-            if passes or not verdicts.passes(check.judge(_at_best(found), first=False)["verdict"], accept):
+            passes = verdicts.passes(measured.finding(check, found)["verdict"], accept)
+            if passes or not verdicts.passes(measured.finding(check, _at_best(found))["verdict"], accept):
                 continue
             # Wins too, or noise could only ever help the candidate.
             unsure = [pair for pair in found if pair.change in ("lost", "fixed")]

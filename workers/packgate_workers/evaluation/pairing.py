@@ -25,6 +25,7 @@ class Sheet:
     sampling: Sampling
     tasks: dict[str, Task] = field(default_factory=dict)
     pairs: dict[str, Pair] = field(default_factory=dict)
+    path: dict[str, str] = field(default_factory=dict)  # how the candidate's answers were computed
 
 
 def answer(attempt: Attempt, production: Pack | None, candidate: Pack, sheets: Sequence[Sheet]) -> None:
@@ -43,6 +44,7 @@ def answer(attempt: Attempt, production: Pack | None, candidate: Pack, sheets: S
 
     old, new = map(pairs.answer, before), map(pairs.answer, after)
     for sheet in sheets:
+        sheet.path.update(after[0].path if after else {})
         samples = sheet.sampling.samples
         for id, task in sheet.tasks.items():
             sheet.pairs[id] = pairs.pair(task, list(islice(old, samples)), list(islice(new, samples)))

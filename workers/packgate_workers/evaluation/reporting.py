@@ -1,31 +1,34 @@
 """Measure a stored pack against production, and write down what was found."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 from sqlmodel import Session, select
 
-from packgate.checks import Finding
-from packgate.checks.base import SuiteCheck, Verdict
+from packgate.checks import AnyCheck, Finding, OnSuite
+from packgate.checks.anchors import Anchors
+from packgate.checks.base import Verdict
 from packgate.checks.drift import Distance, Distances, Drift
 from packgate.core.hashing import canonical, digest
 from packgate.critics import loops
 from packgate.data import datasets, suites
 from packgate.data.suites import Opened
-from packgate.gate import holdout, verdicts
+from packgate.gate import holdout, verdicts, waivers
 from packgate.jobs import jobs
 from packgate.packs import packs
 from packgate.reports import advice
 from packgate.schemas.checks import GateConfig
-from packgate.schemas.responses.reports import Findings, Miss, NextRequest
+from packgate.schemas.responses.reports import AsVariant, Findings, NextRequest, Waiver
 from packgate.schemas.roles import Loop
 from packgate.storage.tables import Gate, Pack, Report
 from packgate_workers.attempt import Attempt
-from packgate_workers.evaluation import answering, drift, measuring, recheck
+from packgate_workers.evaluation import answering, drift, early_stop, measuring, recheck
 from packgate_workers.evaluation.measuring import Measured
 
-MISSES_SHOWN = 2
+NO_HOLDOUT = holdout.summary([], left_out=0, candidates_tried=0)
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,33 @@ class Trial:
 
     kind: str
     candidate: Pack
-    production: Pack | None
+    production: Pack | None  # for a variant, the pack that it is of
     gate: Gate
     release: int
+    served: Pack | None = None  # for a variant, production's variant of the same name
 
-    @property
+    @cached_property
     def rules(self) -> GateConfig:
         return GateConfig.model_validate(self.gate.rules)
 
     @property
+    def checks(self) -> list[AnyCheck]:
+        when = "after" if self.kind == "audit" else "before"
+        return [check for check in self.rules.checks if check.when == when]
+
+    @property
+    def suite_checks(self) -> list[OnSuite]:
+        return [check for check in self.checks if isinstance(check, OnSuite)]
+
+    @property
+    def is_for_release(self) -> bool:
+        """Whether the candidate seeks to replace production."""
+        return self.kind == "gate" and not self.candidate.variant
+
+    @property
     def accept(self) -> Verdict:
-        """The worst verdict that passes."""
-        return self.rules.accept if self.kind == "gate" else "WEAK_PASS"
+        """The worst verdict that passes. An audit or a variant need only be no worse."""
+        return self.rules.accept if self.is_for_release else "WEAK_PASS"
 
     def stored_report(self, session: Session) -> Report | None:
         if self.kind == "recheck":  # its point is to measure again
@@ -59,21 +77,19 @@ def report(attempt: Attempt, trial: Trial) -> Report:
         if known := trial.stored_report(session):
             return known
         named = suites.open_versions(session, attempt.store, trial.gate.suites)
+    for pack in filter(None, (trial.production, trial.served, trial.candidate)):
+        if runner := trial.rules.runner_for(pack.variant):
+            attempt.runners.setdefault(pack.digest, runner)
 
-    if trial.rules.runner:
-        for pack in filter(None, (trial.production, trial.candidate)):
-            attempt.runners.setdefault(pack.digest, trial.rules.runner)
-
-    holdouts: list[str] = []
     if trial.kind == "recheck":
         found = _rechecked(attempt, trial, named)
     else:
-        found, holdouts = _compared(attempt, trial, named)
+        found = _stopped_early(attempt, trial, named) or _compared(attempt, trial, named)
     if trial.kind == "gate":
-        verdict = verdicts.of_gate(found.checks, found.holdout, first=not trial.production)
+        verdict = verdicts.of_gate(found.all_checks, found.holdout, first=not trial.production)
     else:
         verdict = verdicts.worst(found.checks)
-    if verdict in ("WEAK_PASS", "FAIL") and trial.kind != "recheck":
+    if verdict in ("WEAK_PASS", "FAIL") and trial.kind != "recheck" and not trial.candidate.variant:
         found.next = _next_request(attempt, trial.candidate, found.checks)
 
     return Report(
@@ -84,106 +100,143 @@ def report(attempt: Attempt, trial: Trial) -> Report:
         release=trial.release,
         verdict=verdict,
         passed=verdicts.passes(verdict, trial.accept),
-        holdouts=holdouts,
+        holdouts=[] if found.partial else _holdouts(trial, named),
         file=attempt.store.put(canonical(found.model_dump())),
     )
 
 
-def _findings(trial: Trial, **found: Any) -> Findings:
+def _findings(
+    attempt: Attempt, trial: Trial, checks: Sequence[Finding], path: dict[str, str], **found: Any
+) -> Findings:
+    """With nothing in the fields that are not given."""
     pack = trial.candidate
     about = {
         "digest": pack.digest,
         "production": trial.production.id if trial.production else None,
-        "runtime": answering.runtime(pack) | {"stored_dtype": pack.dtype},
-        "next": None,
+        "runtime": answering.runtime(pack) | path | {"stored_dtype": pack.dtype},
+        "checks": checks,
     }
-    return Findings.model_validate(about | found)
+    nothing: dict[str, Any] = {"holdout": NO_HOLDOUT, "loops": {}, "notes": [], "next": None}
+    findings = Findings.model_validate(about | nothing | found)
+    if pack.variant and pack.parent:
+        findings.variant = AsVariant(name=pack.variant, of=pack.parent, served=None, checks=[], holdout=None)
+    return findings
 
 
 def _rechecked(attempt: Attempt, trial: Trial, named: dict[str, Opened]) -> Findings:
     own = [named[name] for name in trial.rules.own_suites]
-    checks, notes = recheck.findings(attempt, trial.candidate, own)
-    no_holdout = holdout.summary([], left_out=0, candidates_tried=0)
-    return _findings(trial, checks=checks, notes=notes, holdout=no_holdout, loops={})
+    found = recheck.run(attempt, trial.candidate, own, trial.rules.runner)
+    return _findings(attempt, trial, found.checks, found.path, notes=found.notes)
 
 
-def _compared(attempt: Attempt, trial: Trial, named: dict[str, Opened]) -> tuple[Findings, list[str]]:
-    """The findings of a gate or an audit, and the digests of the holdouts that the pack has met."""
-    production, candidate, rules = trial.production, trial.candidate, trial.rules
-    when = "after" if trial.kind == "audit" else "before"
-    checks = [check for check in rules.checks if check.when == when]
-    on_suites = [check for check in rules.suite_checks if check.when == when]
-    pinned = _pinned_loops(attempt, trial, on_suites)
+def _stopped_early(attempt: Attempt, trial: Trial, named: dict[str, Opened]) -> Findings | None:
+    """Whoever waives a task wants to see all that is lost, so a pack with a waiver is measured whole."""
+    if not (trial.rules.fail_fast and trial.kind == "gate" and trial.production):
+        return None
+    if _waivers(attempt, trial, trial.candidate):
+        return None
+    checks = [check for check in trial.checks if isinstance(check, Anchors)]
+    failed = early_stop.failure(attempt, trial.production, trial.candidate, checks, named)
+    if not failed:
+        return None
+    finding, path = failed
+    return _findings(attempt, trial, [finding], path, partial=True)
 
-    measured = measuring.measure(attempt, production, candidate, on_suites, named, rules.own_suites, pinned)
-    if production:
-        measuring.settle_near_ties(attempt, production, candidate, measured, checks, trial.accept)
-    distances = _distances(attempt, production, candidate)
-    findings: list[Finding] = [
-        check.judge(distances, first=not production)
+
+def _compared(attempt: Attempt, trial: Trial, named: dict[str, Opened]) -> Findings:
+    """The whole findings of a gate or an audit."""
+    candidate, pinned = trial.candidate, _pinned_loops(attempt, trial)
+
+    def against(other: Pack | None, waived_for: list[Pack]) -> Measured:
+        checks, own = trial.suite_checks, trial.rules.own_suites
+        granted = _waivers(attempt, trial, *waived_for)
+        measured = measuring.measure(attempt, other, candidate, checks, named, own, pinned, granted)
+        if other:
+            measuring.settle_near_ties(attempt, other, candidate, measured, checks, trial.accept)
+        return measured
+
+    measured = against(trial.production, [candidate])
+    # What its pack may lose against production, a variant may lose against production's variant.
+    second = (
+        against(trial.served, [candidate, trial.production]) if trial.served and trial.production else None
+    )
+    attempt.progress("drift", 0, 1)
+    distances = _distances(attempt, trial)
+    attempt.progress("drift", 1, 1)
+    checks = [
+        check.judge(distances, first=not trial.production)
         if isinstance(check, Drift)
-        else check.judge(measured.read_by(check), first=not production)
-        for check in checks
+        else measured.finding(check)
+        for check in trial.checks
     ]
-
-    held_out = [sheet.suite.split("holdout") for sheet in measured.main_sheets]
-    holdouts = [digest(sorted(task.fingerprint for task in tasks)) for tasks in held_out if tasks]
-    tried = _candidates_tried(attempt, trial, holdouts)
+    tried = _candidates_tried(attempt, trial, _holdouts(trial, named))
     summary = holdout.summary(measured.holdout, left_out=measured.left_out, candidates_tried=tried)
-    found = _findings(trial, checks=findings, holdout=summary, drift=distances, loops=pinned, notes=[])
-    if trial.kind == "gate":
-        training = (
-            json.loads(attempt.store.path(candidate.training).read_bytes()) if candidate.training else None
-        )
-        found.notes = advice.notes(candidate, training, findings, summary)
-        if verdicts.passes_nothing(findings, summary):
-            found.misses = _misses(measured)
-    return found, holdouts
+    found = _findings(attempt, trial, checks, measured.path, holdout=summary, drift=distances, loops=pinned)
+    found.labels = measured.labels
+    found.waived = measuring.waived(filter(None, (measured, second)), trial.suite_checks)
+    if found.variant and trial.served and second:
+        found.variant["served"] = trial.served.id
+        found.variant["checks"] = [second.finding(check) for check in trial.suite_checks]
+        found.variant["holdout"] = holdout.tally(second.holdout)
+    if trial.is_for_release:
+        found.notes = advice.notes(candidate, _training(attempt, candidate), checks, summary)
+    if trial.kind == "gate" and verdicts.passes_nothing(checks, summary):
+        found.misses = measured.misses
+    return found
 
 
-def _pinned_loops(attempt: Attempt, trial: Trial, checks: list[SuiteCheck]) -> dict[str, Loop]:
-    names = {check.sampling.loop for check in checks if check.sampling.loop}
+def _waivers(attempt: Attempt, trial: Trial, *of: Pack) -> list[Waiver]:
+    with attempt.read() as session:
+        return [
+            waiver for pack in of for waiver in waivers.in_force(session, trial.gate, pack, trial.release)
+        ]
+
+
+def _pinned_loops(attempt: Attempt, trial: Trial) -> dict[str, Loop]:
+    names = {check.sampling.loop for check in trial.suite_checks if check.sampling.loop}
     with attempt.read() as session:
         stored = [loops.get(session, name, trial.gate.loops[name]) for name in names]
         return {loop.name: loops.pinned(session, loop, trial.candidate.model) for loop in stored}
 
 
-def _distances(attempt: Attempt, production: Pack | None, candidate: Pack) -> Distances:
+def _distances(attempt: Attempt, trial: Trial) -> Distances:
+    """Drift needs logits, and so packgate's own engine. A model that has a runner may not fit in that."""
+    candidate, production = trial.candidate, trial.production
+    is_checked = any(isinstance(check, Drift) for check in trial.checks)
+    if candidate.variant or (candidate.digest in attempt.runners and not is_checked):
+        return Distances(production=None, imported=None)
+
     def distance(other: Pack | None) -> Distance | None:
         if other is None or other.id == candidate.id:
             return None
         found = drift.measure(attempt, candidate, other)
-        return Distance(**asdict(found)) if found else None  # type: ignore[typeddict-item]
+        return cast(Distance, asdict(found)) if found else None
 
     imported = drift.imported_model(attempt, candidate)
+    runners, attempt.runners = attempt.runners, {}
     from_production = distance(production)
-    is_production = production is not None and production.id == imported.id
-    return Distances(
-        production=from_production, imported=from_production if is_production else distance(imported)
-    )
+    from_imported = from_production if production and production.id == imported.id else distance(imported)
+    attempt.runners = runners
+    return Distances(production=from_production, imported=from_imported)
 
 
-def _misses(measured: Measured) -> list[Miss]:
-    """Tasks with a reference come first: beside it, a wrong prompt or grader is plain to see."""
-    misses = [
-        Miss(
-            suite=sheet.suite.name,
-            id=id,
-            output=pair.candidate[0]["output"],
-            reference=sheet.tasks[id].reference,
-            reason=pair.candidate[0]["reason"],
-        )
-        for sheet in measured.sheets.values()
-        for id, pair in sheet.pairs.items()
-        if not pair.candidate[0]["passed"]
-    ]
-    return sorted(misses, key=lambda miss: miss["reference"] is None)[:MISSES_SHOWN]
+def _training(attempt: Attempt, pack: Pack) -> dict[str, Any] | None:
+    return json.loads(attempt.store.path(pack.training).read_bytes()) if pack.training else None
 
 
 def _next_request(attempt: Attempt, pack: Pack, findings: list[Finding]) -> NextRequest:
     with attempt.read() as session:
         dataset = datasets.get(session, pack.dataset) if pack.dataset else None
         return advice.next_request(pack, jobs.get(session, pack.job), dataset, findings)
+
+
+def _holdouts(trial: Trial, named: dict[str, Opened]) -> list[str]:
+    """The digests of the holdouts that the pack meets. A variant is no further try at them."""
+    if trial.kind == "recheck" or trial.candidate.variant:
+        return []
+    used = dict.fromkeys(check.suite for check in trial.suite_checks)
+    held_out = [named[name].split("holdout") for name in used]
+    return [digest(sorted(task.fingerprint for task in tasks)) for tasks in held_out if tasks]
 
 
 def _candidates_tried(attempt: Attempt, trial: Trial, holdouts: list[str]) -> int:

@@ -2,15 +2,17 @@
 
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import BaseModel, GetJsonSchemaHandler, GetPydanticSchema, TypeAdapter
-from pydantic.json_schema import JsonSchemaValue
+from pydantic import BaseModel
 from typing_extensions import TypedDict
 
 from packgate.checks import Finding
 from packgate.checks.base import Split, Verdict
 from packgate.checks.drift import Distances
+from packgate.checks.pairs import TaskResult
+from packgate.schemas.requests import RolloutRequest, SurgeryRequest, TrainingRequest
 from packgate.schemas.responses.view import View
 from packgate.schemas.roles import Loop as Roles
+from packgate.schemas.stored import WrittenFrom
 
 NextPath = Literal["/surgeries", "/training-jobs", "/rollouts"]
 
@@ -76,26 +78,57 @@ class Miss(TypedDict):
 
 
 class Runtime(TypedDict):
-    """What computed the answers."""
+    """What computed the answers. The fields about packgate's own engine may be absent with a `runner`."""
 
-    device: str
-    dtype: str
+    device: NotRequired[str]
+    dtype: NotRequired[str]
     """The pack's own, or float32 on a device that lacks it."""
     stored_dtype: str
-    torch: str
-    transformers: str
-    tokenizers: str
-    peft: str
+    torch: NotRequired[str]
+    transformers: NotRequired[str]
+    tokenizers: NotRequired[str]
+    peft: NotRequired[str]
     path: NotRequired[str]
     """How the engine batched the candidate's tasks: packed, padded, same length or one row."""
     path_reason: NotRequired[str]
     """Why they were not packed."""
+    runner: NotRequired[str]
+    """The runner that answered for the candidate, in place of packgate's own engine."""
+    engine: NotRequired[str]
+    """The runner's engine, such as llama-server."""
+    engine_version: NotRequired[str]
 
 
-def _schema_of_a_request(_: Any, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
-    from packgate.schemas.requests import RolloutRequest, SurgeryRequest, TrainingRequest
+class Waiver(TypedDict):
+    """An admin's leave for one digest to lose these tasks, against one release."""
 
-    return handler(TypeAdapter(SurgeryRequest | TrainingRequest | RolloutRequest).core_schema)
+    digest: str
+    release: int
+    suite: str
+    tasks: list[str]
+    reason: str
+    actor: str
+
+
+class Waived(TypedDict):
+    """A lost task that no check counted."""
+
+    suite: str
+    result: TaskResult
+    reason: str
+    actor: str
+
+
+class AsVariant(TypedDict):
+    """In a variant's report, `production` is the pack that it is of. This is its second comparison."""
+
+    name: str
+    of: str
+    served: str | None
+    """Production's variant of this name, if there is one."""
+    checks: list[Finding]
+    """The same checks, against `served`."""
+    holdout: Tally | None
 
 
 class NextRequest(TypedDict):
@@ -103,16 +136,20 @@ class NextRequest(TypedDict):
     method: Literal["POST"]
     path: NextPath
     # It stays as it was written, with no defaults filled in. Its route validates it.
-    body: Annotated[dict[str, Any], GetPydanticSchema(get_pydantic_json_schema=_schema_of_a_request)]
+    body: Annotated[dict[str, Any], WrittenFrom(SurgeryRequest | TrainingRequest | RolloutRequest)]
 
 
 class Findings(BaseModel, use_attribute_docstrings=True, defer_build=True):
     """The part of a report that lies in the store."""
 
     holdout: Holdout
+    partial: bool = False
+    """The gate stopped at lost anchors. The report has that check alone, no holdout, and never passes."""
     digest: str
     production: str | None
     checks: list[Finding]
+    waived: list[Waived] = []
+    variant: AsVariant | None = None
     labels: list[Labels] = []
     drift: Distances = Distances(production=None, imported=None)
     misses: list[Miss] = []
@@ -123,6 +160,11 @@ class Findings(BaseModel, use_attribute_docstrings=True, defer_build=True):
     notes: list[str]
     next: NextRequest | None
     """After WEAK_PASS or FAIL, a request to try."""
+
+    @property
+    def all_checks(self) -> list[Finding]:
+        """With a variant's second comparison."""
+        return [*self.checks, *self.variant["checks"]] if self.variant else self.checks
 
 
 class ReportSummary(View):

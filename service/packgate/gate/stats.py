@@ -1,5 +1,0 @@
-"""Moved to packgate.checks.stats."""
-
-from packgate.checks.stats import compare
-
-__all__ = ["compare"]
