@@ -5,6 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import gguf
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import GenerationConfig, LlamaForCausalLM, PreTrainedTokenizerFast
@@ -106,3 +107,37 @@ def thinker(root):
     call = '<tool_call>\n{"name": "f", "arguments": {}}\n</tool_call>'
     lessons.append(("t", {}, f"<think>\nX\n</think>\n\n{call}<|im_end|>"))
     return model(root / "thinker", "qwen3", lessons)
+
+
+def as_gguf(folder, path):
+    """One of these models, in float32, as llama.cpp reads it."""
+    network = LlamaForCausalLM.from_pretrained(folder)
+    words, config = PreTrainedTokenizerFast.from_pretrained(folder), network.config
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    tokens = words.convert_ids_to_tokens(range(len(words)))
+    kinds = [gguf.TokenType.USER_DEFINED if len(token) > 1 else gguf.TokenType.NORMAL for token in tokens]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("gpt-2")
+    writer.add_token_list(tokens)
+    writer.add_token_types(kinds)
+    writer.add_token_merges(["~ ~"])  # it needs one
+    writer.add_bos_token_id(words.bos_token_id)
+    writer.add_eos_token_id(config.eos_token_id[-1])
+    writer.add_chat_template(words.chat_template)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for name, weight in network.state_dict().items():
+        if "q_proj" in name or "k_proj" in name:  # llama.cpp rotates neighbours, and transformers halves
+            weight = weight.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
+        writer.add_tensor(names.get_name(name, [".weight"]), weight.numpy())
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path

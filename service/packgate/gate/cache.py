@@ -23,7 +23,7 @@ KEYS_PER_QUERY = 5000
 @dataclass(frozen=True)
 class Result:
     output: str  # all but the reasoning: the content, and any calls as the model wrote them
-    tokens: list[int]
+    tokens: list[int]  # none from a runner
     reason: str | None  # why it fails
     detail: str
     steady: bool  # no other batch could have given another output
@@ -32,7 +32,7 @@ class Result:
     concluded: str | None = None
     reasoning: str = ""
     tool_calls: list[dict[str, Any]] = field(default_factory=list)  # each has `name` and `arguments`
-    path: dict[str, str] = field(default_factory=dict)  # how the engine computed it
+    path: dict[str, str] = field(default_factory=dict)  # how packgate's own engine computed it
 
     @property
     def passed(self) -> bool:
@@ -48,6 +48,7 @@ class Generation:
     path: dict[str, str]
     made_at: float
     answer: Answer
+    reply: dict[str, Any] | None = None  # in place of tokens, what a runner gave
 
     def result(self, grade: Grade) -> Result:
         calls = [call.model_dump() for call in self.answer.tool_calls]

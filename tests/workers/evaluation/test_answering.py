@@ -6,18 +6,13 @@ from dataclasses import replace
 import pytest
 
 import chats
-from packgate.core.hashing import digest
 from packgate.data import graders
 from packgate.data.graders import exact
 from packgate.data.graders.grade import Grade
 from packgate.data.suites import Opened
 from packgate.data.tasks import Assets, Task
 from packgate.gate import cache
-from packgate.jobs import jobs
-from packgate.schemas.decoding import Decoding
-from packgate.schemas.requests import GateRequest
 from packgate.schemas.roles import Loop
-from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.evaluation import answering, critics
 from packgate_workers.evaluation.answering import Question
@@ -26,31 +21,6 @@ pytestmark = pytest.mark.embedded
 
 EXACT = Opened("letters", "exact", (), Assets())
 A = Task(id="a", prompt="a", reference="A\nok")
-
-
-@pytest.fixture
-def attempt(registry, gated):
-    with registry.write() as session:
-        job = jobs.claim(session, jobs.submit(session, "default", GateRequest(), "test"), "worker", 600)
-    return Attempt(registry, job.id, 1)
-
-
-@pytest.fixture
-def packed(attempt):
-    def packed(folder, **decoding):
-        files = attempt.store.put_folder(folder)
-        decoding = Decoding(**{"max_new_tokens": 60} | decoding).model_dump()
-        facts = {"dtype": "float32", "versions": {}, "trained_on": "", "job": attempt.job.id}
-        return Pack(
-            model="default", digest=digest([files, decoding]), files=files, decoding=decoding, **facts
-        )
-
-    return packed
-
-
-@pytest.fixture
-def thinker(packed, import_root):
-    return lambda **decoding: packed(chats.thinker(import_root), **decoding)
 
 
 @pytest.fixture

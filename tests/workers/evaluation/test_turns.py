@@ -7,6 +7,7 @@ import pytest
 
 import chats
 from packgate.data import datasets
+from packgate.data.answers import Answer
 from packgate.data.tasks import Task
 from packgate_workers.engine import EngineError
 from packgate_workers.engine.tokens import Tokenizer
@@ -200,6 +201,36 @@ def test_what_a_parser_cannot_read_or_passes_over_is_not_lost(parsing):
     assert read(parsing, CALLS, "(({broken))<|im_end|>").content == "(({broken))"
     unwanted = 'Yes<tool_call>{"name": "lift", "arguments": {}}</tool_call><|im_end|>'
     assert [call.name for call in read(parsing, CALLS, unwanted).tool_calls] == ["lift"]
+
+
+def served(tokenizer, content="", reasoning="", calls=(), cut_off=False, stops=()):
+    message = {"content": content, "reasoning": reasoning, "tool_calls": calls}
+    return Reading(tokenizer, PLAIN, stops).served(message, cut_off=cut_off)
+
+
+@pytest.mark.parametrize(
+    ("given", "content", "reasoning"),
+    [
+        ({"content": "Hm\n</think>\n\nYes"}, "Yes", "Hm"),
+        ({"content": "\n\nYes", "reasoning": "Hm\n"}, "Yes", "Hm"),
+        ({"content": "Yes"}, "Yes", ""),
+        ({"content": "a\nb</think>Yes\nNo", "stops": ["\n"], "cut_off": True}, "Yes", "a\nb"),
+    ],
+)
+def test_a_runners_message_reads_the_same_whether_it_was_split_or_not(words, given, content, reasoning):
+    assert served(words("qwen3_5_think"), **given) == (Answer(content, reasoning), False)
+
+
+@pytest.mark.parametrize("part", ["content", "reasoning"])
+def test_a_thought_that_a_runner_cut_off_is_no_answer(words, part):
+    found = served(words("qwen3_5_think"), cut_off=True, **{part: "Yes"})
+    assert found == (Answer("", "Yes", unfinished=True), True)
+
+
+def test_no_call_of_a_runners_is_lost(words):
+    answer, _ = served(words("qwen3"), "Yes", calls=[CALL["function"], {"name": "lift", "arguments": "{"}])
+    assert [call.arguments for call in answer.tool_calls] == [{"floor": 5}]
+    assert answer.content.startswith("Yes<tool_call>")
 
 
 def targets(tokenizer, api, content):

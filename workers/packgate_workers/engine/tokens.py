@@ -46,6 +46,12 @@ class Tokenizer:
         """Text to be continued, outside any chat."""
         return Prompt(text, self._inner.encode(text), True)
 
+    def without_start(self, text: str) -> str:
+        """A prompt for a server that adds the start token by itself, and would double it."""
+        start = self._inner.bos_token
+        adds_it = start and self._inner.encode("")[:1] == [self._inner.bos_token_id]
+        return text.removeprefix(start) if adds_it else text
+
     def completion(self, prompt: Prompt, text: str, *, end: bool) -> list[int]:
         """The ids that generation has to produce after `prompt`, whose own ids never change."""
         before = self._encode(prompt.text)

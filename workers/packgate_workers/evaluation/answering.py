@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 from packgate.core.hashing import digest
 from packgate.data.answers import Answer
@@ -12,13 +12,11 @@ from packgate.data.suites import Opened
 from packgate.data.tasks import FENCE, Task
 from packgate.gate import cache
 from packgate.gate.cache import Generation, Result
-from packgate.packs import packs
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine.generate import Decoder, Request, generate
 from packgate_workers.engine.runtime import Runtime
-from packgate_workers.engine.tokens import Tokenizer
-from packgate_workers.evaluation import grading
+from packgate_workers.evaluation import grading, loading, served
 from packgate_workers.evaluation.grading import Answered, Grading
 from packgate_workers.evaluation.turns import Reading
 
@@ -37,6 +35,10 @@ class Question:
     @cached_property
     def key(self) -> str:
         return cache.generation_key(self.suite, self.task, self.temperature, self.sample, self.limit)
+
+    @property
+    def seed(self) -> int:
+        return int(self.key[:16], 16)
 
     def decoder(self, pack: Pack) -> Decoder:
         """A suite's own limit replaces the pack's."""
@@ -65,6 +67,11 @@ def runtime(pack: Pack) -> dict[str, str]:
     return Runtime.for_weights(pack.dtype).describe()
 
 
+def engine(attempt: Attempt, pack: Pack) -> dict[str, str]:
+    """For a report: the pack's runner and its version, or else this worker's device and libraries."""
+    return loading.runner(attempt, pack) or runtime(loading.base_of(attempt, pack) or pack)
+
+
 def answers(attempt: Attempt, pack: Pack, questions: Sequence[Question]) -> list[Result]:
     graded = _graded(attempt, pack, questions, _still_good(attempt, pack, questions))
     return [generation.result(grade) for generation, grade in graded]
@@ -85,7 +92,7 @@ def answer_again(
     batch_size: int | None = None,
     save: bool = True,
 ) -> list[Result]:
-    """Generate, whatever the cache holds. At batch size 1, the output is that of plain transformers.
+    """Generate, whatever the cache holds. At batch size 1, no other task can change an output.
 
     Without `save`, the cache is neither read nor written, for grades too.
     """
@@ -135,39 +142,53 @@ def _answered(asked: Question, generation: Generation) -> Answered:
 def _still_good(attempt: Attempt, pack: Pack, questions: Sequence[Question]) -> dict[str, Generation]:
     """The cached generations whose prompt renders now as it did then."""
     by_key = {asked.key: asked for asked in questions}
+    engine_key = _engine_key(attempt, pack)
     with attempt.read() as session:
-        stored = cache.generations(session, pack.digest, by_key, digest(runtime(pack)))
+        stored = cache.generations(session, pack.digest, by_key, engine_key)
     if not stored:
         return {}
-    tokenizer = _tokenizer(attempt, pack)
+    tokenizer = loading.tokenizer(attempt, pack)
     good = {}
     for key, generation in stored.items():
         reading = Reading(tokenizer, by_key[key].task, by_key[key].stops(pack))
         if digest(reading.prompt.text) == generation.prompt:
-            # Read again, so that a mended parser leaves nothing wrong behind.
-            good[key] = replace(generation, answer=reading.answer(generation.tokens))
+            good[key] = _read_again(reading, generation)
     _save(attempt, pack, {key: one for key, one in good.items() if one != stored[key]})
     return good
+
+
+def _read_again(reading: Reading, generation: Generation) -> Generation:
+    """So that a mended parser leaves nothing wrong behind."""
+    if generation.reply is None:
+        return replace(generation, answer=reading.answer(generation.tokens))
+    answer, cut_off = reading.served(**generation.reply)
+    return replace(generation, answer=answer, cut_off=cut_off)
 
 
 def _generated(
     attempt: Attempt, pack: Pack, questions: Sequence[Question], batch_size: int | None
 ) -> Iterator[tuple[str, Generation]]:
-    if not questions:
-        return
-    attempt.progress("generate", 0, len(questions), pack=pack.id)
-    model, tokenizer = attempt.model(pack), _tokenizer(attempt, pack)
+    if questions:
+        attempt.progress("generate", 0, len(questions), pack=pack.id)
+        source = _from_runner if loading.has_runner(attempt, pack) else _from_own_engine
+        yield from source(attempt, pack, questions, batch_size)
+
+
+def _from_own_engine(
+    attempt: Attempt, pack: Pack, questions: Sequence[Question], batch_size: int | None
+) -> Iterator[tuple[str, Generation]]:
+    model = loading.model(attempt, pack)
     by_decoder: dict[Decoder, list[Question]] = {}
     for asked in questions:
         by_decoder.setdefault(asked.decoder(pack), []).append(asked)
 
     for settings, chosen in by_decoder.items():
-        readings = [Reading(tokenizer, asked.task, asked.stops(pack)) for asked in chosen]
+        readings = [Reading(model.tokenizer, asked.task, asked.stops(pack)) for asked in chosen]
         requests = [
             Request(
                 reading.prompt,
                 reading.stops,
-                seed=int(asked.key[:16], 16),
+                seed=asked.seed,
                 draft=() if batch_size == 1 else asked.draft,
                 stop_counts=reading.has_stopped,
             )
@@ -187,19 +208,43 @@ def _generated(
             yield chosen[out.index].key, generation
 
 
+def _from_runner(
+    attempt: Attempt, pack: Pack, questions: Sequence[Question], batch_size: int | None
+) -> Iterator[tuple[str, Generation]]:
+    """A runner gives no margins, so an answer may have had a near tie unless it was asked alone."""
+    server, tokenizer = loading.server(attempt, pack), loading.tokenizer(attempt, pack)
+    at_once = batch_size or server.runner.at_once
+    readings = [Reading(tokenizer, asked.task, asked.stops(pack)) for asked in questions]
+    requests = [
+        served.request(reading, asked.decoder(pack), asked.seed, pack.decoding.get("template"))
+        for asked, reading in zip(questions, readings, strict=True)
+    ]
+    for at, reply in server.answer(requests, at_once):
+        answer, cut_off = readings[at].served(reply.message, cut_off=reply.cut_off)
+        generation = Generation(
+            prompt=digest(readings[at].prompt.text),
+            tokens=[],
+            cut_off=cut_off,
+            steady=at_once == 1,
+            path={},
+            made_at=time.time(),
+            answer=answer,
+            reply=asdict(reply),
+        )
+        yield questions[at].key, generation
+
+
 def _save(attempt: Attempt, pack: Pack, generations: dict[str, Generation]) -> None:
     if generations:
+        engine_key = _engine_key(attempt, pack)
         with attempt.write() as (session, _):
-            cache.save_generations(session, pack.digest, digest(runtime(pack)), generations)
+            cache.save_generations(session, pack.digest, engine_key, generations)
 
 
-def _tokenizer(attempt: Attempt, pack: Pack) -> Tokenizer:
-    """It reads no weights, so a pack whose answers are all cached is never loaded."""
-    folder = attempt.scratch / f"tokenizer-{pack.digest}"
-    if not folder.exists():
-        weights = packs.weights(pack.files)
-        attempt.store.check_out([file for file in pack.files if file["sha256"] not in weights], folder)
-    return _load_tokenizer(folder)
-
-
-_load_tokenizer = lru_cache(maxsize=2)(Tokenizer)
+def _engine_key(attempt: Attempt, pack: Pack) -> str:
+    """All that can change an output, beside the pack's own files and the question."""
+    base = loading.base_of(attempt, pack)
+    over = base.digest if base else None
+    if runner := loading.runner(attempt, pack):
+        return digest([runner, loading.runner_settings(attempt, pack), runtime(pack)["device"], over])
+    return digest([runtime(base or pack), over])

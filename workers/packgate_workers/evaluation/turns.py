@@ -1,5 +1,6 @@
 """An assistant's turn, both ways: generated ids read as an answer, and a reply written as ids to train on."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,13 +24,36 @@ class Reading:
     """A task's prompt, and how the ids that follow it are read."""
 
     def __init__(self, tokenizer: Tokenizer, task: Task, stops: Sequence[str] = ()) -> None:
-        self._tokenizer = tokenizer
-        self._task = task
+        self.tokenizer = tokenizer
+        self.task = task
         self.stops = stops
         self.prompt = prompt_for(tokenizer, task)
 
+    @property
+    def may_think(self) -> bool:
+        return _thinks(self.tokenizer, self.prompt)
+
     def answer(self, tokens: list[int]) -> Answer:
-        answer = self._split(tokens)
+        return self._stopped(self._split(tokens))
+
+    def served(self, message: dict[str, Any], *, cut_off: bool) -> tuple[Answer, bool]:
+        """A runner's message, which it may have split or not. Also whether it is cut off before any stop."""
+        # A server that splits gives an empty thought as none, so only a cut-off text can be an open thought.
+        still_open = cut_off and not message["reasoning"] and _closer(self.prompt.text) is not None
+        thinking = still_open or answers.opens_thought(self.task.start)
+        answer = answers.split(message["content"], thinking=thinking, tools=self.task.tools)
+        for call in message["tool_calls"]:
+            answer = _with_call(answer, call)
+        if message["reasoning"].strip():
+            only_thought = not (answer.content or answer.tool_calls)
+            reasoning = f"{message['reasoning'].strip()}\n\n{answer.reasoning}".strip()
+            answer = replace(answer, reasoning=reasoning, unfinished=answer.unfinished or only_thought)
+            # Some servers leave the blank lines that follow a thought.
+            answer = replace(answer, content=answer.content.lstrip("\n"))
+        stopped = self._stopped(answer)
+        return stopped, cut_off and stopped == answer
+
+    def _stopped(self, answer: Answer) -> Answer:
         cut = self._first_stop(answer.content)
         return answer if cut is None else replace(answer, content=answer.content[:cut], written=None)
 
@@ -39,7 +63,7 @@ class Reading:
 
     def _split(self, tokens: list[int]) -> Answer:
         """By the tokenizer's own response parser, or else by the tags that the known families write."""
-        tokenizer, task, prompt = self._tokenizer, self._task, self.prompt
+        tokenizer, task, prompt = self.tokenizer, self.task, self.prompt
         ended = tokens[-1] in tokenizer.ends
         text = tokenizer.text(prompt, tokens[:-1] if ended else tokens, special=True)
         if tokenizer.template and not prompt.started:
@@ -55,11 +79,22 @@ class Reading:
 
     def _first_stop(self, content: str) -> int | None:
         begins = 0
-        if self.stops and _thinks(self._tokenizer, self.prompt):
+        if self.stops and self.may_think:
             # Blank lines may come before the thought.
             begins = len(content) - len(content.lstrip())
         cuts = [content.find(stop, begins) for stop in self.stops]
         return min((cut for cut in cuts if cut >= 0), default=None)
+
+
+def _with_call(answer: Answer, call: Any) -> Answer:
+    """A call that cannot be read stays in the content, where it fails a task that wants none."""
+    try:
+        calls = (*answer.tool_calls, ToolCall.model_validate(call))
+    except ValidationError:
+        return replace(
+            answer, content=f"{answer.content}<tool_call>{json.dumps(call)}</tool_call>", written=None
+        )
+    return replace(answer, tool_calls=calls, written=None)
 
 
 def _in_known_tags(template: ChatTemplate, text: str) -> str:
