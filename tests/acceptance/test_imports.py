@@ -83,6 +83,7 @@ def test_code_and_pickles_beside_the_weights_never_run(line, client, folder, tmp
         (lambda folder: (folder / "model.safetensors").write_bytes(b"half"), "cannot be loaded"),
         (lambda folder: edit(folder / "config.json", num_hidden_layers=3), "lack 9 weights"),
         (lambda folder: edit(folder / "config.json", intermediate_size=96), "another shape"),
+        (lambda folder: edit(folder / "config.json", hidden_size="wide"), "hidden_size"),
         (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "tokenizer"),
     ],
 )

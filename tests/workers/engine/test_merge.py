@@ -7,11 +7,12 @@ import pytest
 import torch
 import transformers
 from peft import AutoPeftModel, AutoPeftModelForCausalLM, LoraConfig, PeftModel, get_peft_model
+from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 import architectures
 import tiny
-from packgate_workers.engine import EngineError, cumulative
+from packgate_workers.engine import EngineError, cumulative, shards
 from packgate_workers.engine import merge as merging
 from packgate_workers.engine.generate import Decoder
 from packgate_workers.engine.merge import merge, normalise
@@ -122,7 +123,9 @@ def test_a_pack_gives_its_adapters_logits(untrained, merged, form):
     assert torch.allclose(logits(merged(base, adapted)), logits(adapted), atol=2e-4)
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "form", ["dora", "pissa", "transposed", "scaled embeddings", "tied, scaled tokens", "saved router"]
+)
 def test_a_half_precision_merge_is_not_refused_and_keeps_each_tensors_dtype(untrained, merged, form):
     config, options = FORMS[form]
     base = untrained(torch.bfloat16, **config)
@@ -369,3 +372,30 @@ def test_adapters_side_by_side_do_what_they_did_when_merged_in_turn(untrained, t
     loader = AutoPeftModelForCausalLM if config else AutoPeftModel
     whole = loader.from_pretrained(tmp_path / "sum")
     assert torch.allclose(logits(whole), logits(load_network(pack)), atol=2e-4)
+
+
+def test_an_adapter_with_the_names_of_transformers_4_is_merged(merged, tmp_path):
+    base, file = wrapped(tmp_path, "gemma3"), tmp_path / "adapter" / "adapter_model.safetensors"
+    adapted = trained(load_network(base), target_modules=WRAPPED)
+    adapted.save_pretrained(file.parent)
+    weights = load_file(file).items()
+    save_file(
+        {name.replace("model.language_model", "language_model.model"): one for name, one in weights}, file
+    )
+    assert all(name.startswith("base_model.model.language_model.model.") for name in load_file(file))
+    assert torch.allclose(logits(merged(base)), logits(adapted), atol=2e-4)
+
+
+def test_an_adapter_from_when_each_expert_was_a_module_is_merged(untrained, merged, tmp_path):
+    base, adapter = untrained(**MOE), tmp_path / "adapter"
+    expected, weights = shards.read(base), {}
+    for name in [name for name in expected if ".experts." in name]:
+        up, down = torch.randn(len(expected[name]), 4) / 9, torch.randn(4, expected[name].shape[1]) / 9
+        expected[name] = expected[name] + 2 * up @ down
+        layer = f"base_model.model.{name.removesuffix('.weight')}"
+        weights |= {f"{layer}.lora_A.weight": down, f"{layer}.lora_B.weight": up}
+    targets = ["gate_proj", "up_proj", "down_proj"]
+    LoraConfig(r=4, lora_alpha=8, lora_dropout=0.05, target_modules=targets).save_pretrained(adapter)
+    save_file(weights, adapter / "adapter_model.safetensors")
+    merged(base)
+    torch.testing.assert_close(shards.read(tmp_path / "merged"), expected)

@@ -116,7 +116,7 @@ def read_config(folder: Path) -> Any:
             "path_initial_model_for_weight_conversion, or import the merged model."
         )
     settings = {name: value for name, value in settings.items() if name in known}
-    settings |= {"base_model_name_or_path": None, "inference_mode": True}
+    settings |= {"base_model_name_or_path": None, "inference_mode": True, "lora_dropout": 0.0}
     return LoraConfig(**settings | {"init_lora_weights": start if start in REPEATABLE_STARTS else True})
 
 

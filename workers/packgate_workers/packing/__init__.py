@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from sqlmodel import Session
 
@@ -38,7 +39,7 @@ def imported(attempt: Attempt, request: ImportRequest) -> Pack:
             raise Invalid("base: only an adapter has one, and the source is a whole model.")
         probe.check_runs(load_network(folder))
         normalise(folder, draft.folder, _decoder(request.decoding), draft.put)
-    except (ValueError, KeyError, TypeError, SafetensorError) as error:
+    except (ValueError, KeyError, TypeError, SafetensorError, StrictDataclassError) as error:
         raise Invalid(
             f"source: {request.name} cannot be loaded as a language model: {error}"[:600]
         ) from error
