@@ -4,11 +4,12 @@ import pytest
 import torch
 from sqlmodel import select
 
+from packgate.checks.pairs import change_of
 from packgate.core.errors import PackgateError
 from packgate.core.hashing import canonical
 from packgate.data.suites import Opened
 from packgate.data.tasks import Assets, Task
-from packgate.gate import cache
+from packgate.gate import cache, side_by_side
 from packgate.packs import packs
 from packgate.storage.tables import CachedResult
 from tiny import WORDS, task, tasks
@@ -252,3 +253,14 @@ def test_a_classifiers_report_has_its_labels_and_the_engines_path(line, knowing)
     assert labels["recall"]["it v1"] == {"tasks": 2, "production": None, "candidate": 0.5}
     assert [(one["reference"], one["answer"]) for one in labels["confusions"]] == [("it v0", "it v2")]
     assert (labels["no_label"], report["runtime"]["path"]) == (2, "packed")
+
+
+def test_any_two_packs_are_compared_on_the_tasks_that_both_have_answered(line, served, knowing):
+    first = line.in_production(knowing(NINETEEN), tasks(range(16, 19)))
+    second = line.imported(knowing(range(17)))["pack"]
+    line.upload([task(63, prompt="ask k63 it")], append=True)
+    with served.registry.read() as session:
+        both = [packs.get(session, id) for id in (first, second)]
+        found = side_by_side.compare(session, served.registry.store, *both)
+    assert [change_of(result) for _, _, result in found.answered] == ["kept", "lost", "lost"]
+    assert found.unanswered == {first: 1, second: 1}
