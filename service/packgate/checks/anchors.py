@@ -20,7 +20,7 @@ class AnchorsFinding(SuiteFinding, Changes):
     """How many of them must be kept."""
     tags: dict[str, Changes]
     unasked: NotRequired[int]
-    """In a partial report, the anchors that the candidate was not asked."""
+    """The anchors that the candidate was not asked. Only a partial report has any."""
 
 
 class Anchors(SuiteCheck):
@@ -43,25 +43,23 @@ class Anchors(SuiteCheck):
             verdict = "UNMEASURED"
         else:
             verdict = "SHIP" if anchors - len(ids["lost"]) >= required else "FAIL"
-        finding: AnchorsFinding = {
+        return {
             "type": self.type,
             "min_rate": self.min_rate,
             "anchors": anchors,
             "required": required,
+            "unasked": unasked,
             **ids,
             "tags": {tag: changes(tagged) for tag, tagged in by_tag(pairs).items()},
             **self._finding(pairs, verdict),
         }
-        if unasked:
-            finding["unasked"] = unasked
-        return finding
 
     @staticmethod
     def measured(finding: AnchorsFinding) -> str:
         fixed, failures = len(finding["fixed"]), len(finding["fixed"]) + len(finding["failing"])
         if finding["verdict"] == "BASELINE":
             return f"passes {fixed} of {failures} train tasks"
-        if "unasked" in finding:
+        if finding.get("unasked"):
             asked = finding["anchors"] - finding["unasked"]
             return f"lost {len(finding['lost'])} of the first {asked} of {finding['anchors']} anchors"
         kept = f"kept {len(finding['kept'])} of {finding['anchors']}" if finding["anchors"] else "no anchors"
@@ -69,7 +67,7 @@ class Anchors(SuiteCheck):
 
     @staticmethod
     def cause(finding: AnchorsFinding) -> str:
-        count = f"at least {len(finding['lost'])}" if "unasked" in finding else len(finding["lost"])
+        count = f"at least {len(finding['lost'])}" if finding.get("unasked") else len(finding["lost"])
         lost = f"it lost {count} of {finding['anchors']} anchors in {finding['suite']}"
         allowed = finding["anchors"] - finding["required"]
         return f"{lost}, and may lose {allowed or 'none'}"

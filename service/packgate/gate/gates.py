@@ -159,7 +159,9 @@ def ask_the_same(one: Gate, other: Gate) -> bool:
 def with_waivers(session: Session, gate: Gate, waivers: list[Waiver], actor: str) -> Gate:
     """The version after the current `gate`, with these waivers. Any other change leaves them all behind."""
     unchanged = gate.model_dump(include={"model", "rules", "suites", "loops", "is_default"})
-    following = Gate(**unchanged, version=gate.version + 1, waivers=waivers, actor=actor)
+    following = Gate(
+        **unchanged, version=gate.version + 1, waivers=[dict(one) for one in waivers], actor=actor
+    )
     _make_current(session, get_model(session, gate.model), following)
     return following
 

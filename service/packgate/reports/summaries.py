@@ -108,7 +108,12 @@ def drift(report: Report) -> str | None:
         shares.append(share_in_words(production["share"], "production"))
     if imported:
         shares.append(share_in_words(imported["share"], "imported"))
-    return f"Drift: on general prompts it {', and '.join(shares)}." if shares else None
+    if shares:
+        return f"Drift: on general prompts it {', and '.join(shares)}."
+    is_skipped = (
+        "runner" in report.runtime and report.kind == "gate" and not (report.variant or report.partial)
+    )
+    return "Drift was not measured. With a runner, that takes a `drift` check." if is_skipped else None
 
 
 def lost_tasks(report: Report) -> list[tuple[str, TaskResult]]:

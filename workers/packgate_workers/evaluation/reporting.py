@@ -113,7 +113,7 @@ def _findings(
     about = {
         "digest": pack.digest,
         "production": trial.production.id if trial.production else None,
-        "runtime": answering.runtime(pack) | path | {"stored_dtype": pack.dtype},
+        "runtime": answering.engine(attempt, pack) | path | {"stored_dtype": pack.dtype},
         "checks": checks,
     }
     nothing: dict[str, Any] = {"holdout": NO_HOLDOUT, "loops": {}, "notes": [], "next": None}
