@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlmodel import Session, col, delete, select
 
 from packgate.core.errors import Conflict
-from packgate.gate import gates
+from packgate.gate import gates, waivers
 from packgate.jobs import audits, jobs
 from packgate.packs import packs, variants
 from packgate.schemas import events
@@ -29,6 +29,7 @@ def promote(session: Session, pack: Pack, actor: str, reason: str | None = None)
             f"Add it with POST /packs/{pack.id}/variants, or gate the pack again if it has one."
         )
     passing = variants.passing(session, pack.id)
+    reason = waivers.reason_for_release(session, [pack, *(one for one, _ in passing.values())], reason)
     release = _move(session, model, production, report.pack, report.id, "promote", actor, reason)
     session.exec(delete(ServedVariant).filter_by(pack=pack.id))  # those of an earlier time in production
     for variant, own_report in passing.values():

@@ -5,8 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 import fakes
+from packgate.checks.anchors import Anchors
 from packgate.core.errors import Invalid
 from packgate.core.hashing import digest
+from packgate.gate import waivers
 from packgate.jobs import jobs
 from packgate_workers import packing
 from packgate_workers.evaluation import reporting
@@ -41,10 +43,16 @@ def finish(api, registry, monkeypatch):
         return pack
 
     def report(_, trial):
+        """A pack that fails does so by losing the task t1, unless that is waived."""
         if planned.verdict is None:
             raise Invalid("The judge refuses its key.")
+        with registry.read() as session:
+            is_waived = waivers.in_force(session, trial.gate, trial.candidate, trial.release)
+        verdict = "SHIP" if is_waived else planned.verdict
+        pairs = fakes.pairs(kept=1, lost=int(verdict == "FAIL"))
+        checks = [Anchors(type="anchors", suite="sums").judge(pairs, first=False)]
         when = (trial.gate.version, trial.release)
-        return fakes.report(registry.store, trial.candidate, planned.verdict, *when, trial.kind)
+        return fakes.report(registry.store, trial.candidate, verdict, *when, trial.kind, checks=checks)
 
     def finish(id, verdict="SHIP", pack=None, weights=None, parent=None):
         vars(planned).update(verdict=verdict, pack=pack, weights=weights or pack, parent=parent)
@@ -63,3 +71,15 @@ def push(api, gated, claim, finish):
         return finish(claim(id), pack=pack, **options)
 
     return push
+
+
+@pytest.fixture
+def attach(api, registry, claim, finish):
+    """Pushes a GGUF file as the pack's variant `q4`, and runs that job."""
+
+    def attach(pack, content, verdict="SHIP", **options):
+        source = {"name": "model.gguf", "files": {"model.gguf": registry.store.put(content)}}
+        reply = api.post(f"/packs/{pack}/variants", json={"name": "q4", "source": source, **options})
+        return finish(claim(reply.json()["id"]), verdict)
+
+    return attach

@@ -33,7 +33,7 @@ class Running:
 
 @dataclass
 class Simple:
-    gate: int = 1
+    gate: int = 0
     history: list = field(default_factory=list)
     reports: dict = field(default_factory=dict)
     parents: dict = field(default_factory=dict)  # of every pack
@@ -42,6 +42,12 @@ class Simple:
     left: set = field(default_factory=set)  # by a rollback
     in_force: list = field(default_factory=list)  # the promotions that no rollback has undone
     undone: set = field(default_factory=set)
+    variants: dict = field(default_factory=dict)  # the pack that each is of
+    served: dict = field(default_factory=dict)  # by pack, its variant
+    rules_since: int = 0  # the gate version after which only waivers have changed it
+    waived: set = field(default_factory=set)  # packs, each with its release
+    requires_a_variant: bool = False
+    automatic: set = field(default_factory=set)  # keys under which a pack waits for nothing but its variant
 
     @property
     def production(self):
@@ -58,9 +64,29 @@ class Simple:
         released = [one for one in self.line(pack) if one in self.history]
         return bool(released) and released[0] in self.undone
 
+    def passes(self, pack):
+        return self.reports.get(self.key(pack)) == "SHIP"
+
+    def may_be_waived(self, pack):
+        """Its last report is a rejection, under today's rules and against today's production."""
+        own = [(key, verdict) for key, verdict in self.reports.items() if key[0] == pack]
+        (_, gate, release), verdict = own[-1]
+        return verdict == "FAIL" and gate >= self.rules_since and release == len(self.history)
+
+    @property
+    def candidate(self):
+        waiting = [pack for pack in self.parents if self.passes(pack)]
+        return next((pack for pack in reversed(waiting) if pack not in {self.production, *self.gone}), None)
+
+    def passing_variant(self, pack):
+        own = [variant for variant, of in self.variants.items() if of == pack]
+        return next((variant for variant in reversed(own) if self.passes(variant)), None)
+
     def promote(self, pack):
-        may = self.reports.get(self.key(pack)) == "SHIP" and pack not in {self.production, *self.gone}
+        may = self.passes(pack) and pack not in {self.production, *self.gone}
+        may = may and bool(self.passing_variant(pack) or not self.requires_a_variant)
         if may:
+            self.served[pack] = self.passing_variant(pack)
             self.history.append(pack)
             self.in_force.append(pack)
             self.left.discard(pack)
@@ -87,7 +113,7 @@ class Simple:
         return {future.production for _ in range(count) if future.roll_back(future.production)}
 
 
-def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload, claim, finish):
+def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload, claim, finish, attach):
     upload()
     numbers = itertools.count()
 
@@ -95,11 +121,15 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
         def __init__(self):
             super().__init__()
             self.name, self.simple, self.running = f"m{next(numbers)}", Simple(), []
-            api.put(f"/models/{self.name}", json={"suites": ["sums"]})
+            self.change_gate(required=False)
 
         def teardown(self):
             for job in self.running:
                 api.post(f"/jobs/{job.id}/cancel")
+
+        def cancel_what_follows(self):
+            for job in api.get("/jobs?status=queued").json()["items"]:
+                api.post(f"/jobs/{job['id']}/cancel")
 
         def pick(self, index):
             packs = list(self.simple.parents)
@@ -142,10 +172,31 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
             found = finish(job.id, verdict, pack=job.pack, parent=job.parent)
             if job.is_import:
                 simple.parents[job.pack] = job.parent
+            if (job.pack, len(simple.history)) in simple.waived:
+                verdict = "SHIP"
             verdict = simple.reports.setdefault(simple.key(job.pack), verdict)
             may = job.promote and job.release == len(simple.history) and not simple.needs_a_person(job.pack)
+            if may:
+                simple.automatic.add(simple.key(job.pack))
             promoted = may and simple.promote(job.pack)
             assert (found["status"], found["verdict"], found["promoted"]) == ("succeeded", verdict, promoted)
+            self.cancel_what_follows()
+
+        @precondition(lambda self: self.simple.parents.keys() - self.simple.gone)
+        @rule(index=st.integers(0, 2), verdict=VERDICTS)
+        def attach_a_variant(self, index, verdict):
+            pack, simple = self.pick(index), self.simple
+            if pack in simple.gone:
+                return
+            found = attach(pack, f"GGUF {next(numbers)}".encode(), verdict)
+            simple.variants[found["pack"]] = pack
+            simple.reports[simple.key(found["pack"])] = verdict
+            promoted = False
+            if verdict == "SHIP" and pack == simple.production:
+                simple.served[pack], promoted = found["pack"], True
+            elif verdict == "SHIP" and simple.key(pack) in simple.automatic:
+                promoted = simple.promote(pack)
+            assert found["promoted"] == promoted
 
         @precondition(lambda self: self.simple.parents)
         @rule(index=ANY)
@@ -162,14 +213,30 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
             body = {"model": self.name, "from": leave, "to": None if to is None else self.pick(to)}
             status = api.post("/packs/production/rollback", json=body).status_code
             assert status == (200 if self.simple.roll_back(leave, body["to"]) else 409)
-            for recheck in api.get("/jobs?status=queued").json()["items"]:
-                api.post(f"/jobs/{recheck['id']}/cancel")
+            self.cancel_what_follows()
 
-        @rule()
-        def change_gate(self):
+        @precondition(lambda self: self.simple.parents)
+        @rule(index=st.integers(0, 3))
+        def waive(self, index):
+            pack, simple = self.pick(index), self.simple
+            reply = api.post(f"/packs/{pack}/waivers", json={"tasks": ["t1"], "reason": f"r{next(numbers)}"})
+            assert reply.status_code == (
+                202 if simple.may_be_waived(pack) and pack not in simple.gone else 409
+            )
+            if reply.is_success:
+                simple.gate += 1
+                simple.waived.add((pack, len(simple.history)))
+                id = claim(reply.json()["id"])
+                self.running.append(Running(id, pack, False, len(simple.history), is_import=False))
+
+        @rule(required=st.sampled_from([False, False, True]))
+        def change_gate(self, required):
             self.simple.gate += 1
+            self.simple.requires_a_variant = required
+            self.simple.rules_since, self.simple.waived = self.simple.gate, set()
             check = {"type": "anchors", "suite": "sums", "min_rate": 1 / self.simple.gate}
-            api.put(f"/models/{self.name}", json={"gate": {"checks": [check]}})
+            gate = {"checks": [check], "variants": {"q4": {"runner": "llama", "required": required}}}
+            api.put(f"/models/{self.name}", json={"gate": gate})
 
         @precondition(lambda self: self.simple.parents)
         @rule(index=ANY)
@@ -193,7 +260,7 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
             if dry_run:
                 assert gone == simple.gone
                 return
-            promotable = {pack for pack in simple.parents if simple.reports.get(simple.key(pack)) == "SHIP"}
+            promotable = {pack for pack in simple.parents if simple.passes(pack)}
             served = {simple.production, *simple.line(simple.production)[-1:], *simple.after_rollbacks(keep)}
             named_by_jobs = {pack for job in self.running for pack in (job.pack, job.parent)}
             promised = served | promotable | simple.pinned | named_by_jobs
@@ -207,6 +274,16 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
             found = api.get("/releases", params={"model": self.name}).json()["items"]
             assert [release["pack"] for release in reversed(found)] == self.simple.history
             assert api.get(f"/packs/production?model={self.name}").json().get("id") == self.simple.production
+
+        @invariant()
+        def only_what_has_passed_is_served(self):
+            def served(alias, **variant):
+                return api.get(f"/packs/{alias}", params={"model": self.name, **variant}).json().get("id")
+
+            simple = self.simple
+            assert served("production", variant="q4") == simple.served.get(simple.production)
+            assert served("candidate") == simple.candidate
+            assert served("candidate", variant="q4") == simple.passing_variant(simple.candidate)
 
     run_state_machine_as_test(Machine, settings=settings(max_examples=12, stateful_step_count=40))
     assert verify.problems(registry) == []

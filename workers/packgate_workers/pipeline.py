@@ -123,12 +123,8 @@ def _promote_or_reject(
         job=job.id,
     )
     outbox.emit(session, events.RejectionEvent(type="pack.rejected", data=rejected))
-    return _rejection(session, report)
-
-
-def _rejection(session: Session, report: Report) -> str:
-    gate = gates.version(session, report.model, report.gate_version)
-    return f"Its verdict is {report.verdict}, and the gate accepts {gate.rules['accept']}."
+    accepted = gates.version(session, report.model, report.gate_version).rules["accept"]
+    return f"Its verdict is {report.verdict}, and the gate accepts {accepted}."
 
 
 def _why_it_waits(attempt: Attempt, session: Session, maker: Job, pack: Pack, report: Report) -> str | None:
@@ -138,7 +134,7 @@ def _why_it_waits(attempt: Attempt, session: Session, maker: Job, pack: Pack, re
         return f"Production moved from release {maker.release} to {model.release} while the job ran."
     if packs.first_release(session, pack.id):
         return "This model has released the same digest before."
-    if maker.kind == "surgery" and not verdicts.gained(packs.findings(attempt.store, report)):
+    if maker.kind == "surgery" and not verdicts.has_gained(packs.whole(attempt.store, report)):
         return "It fixed no failure and won no holdout task."
     if source := lineage.rolled_back_source(session, pack):
         return f"It has, or was built on, the weights of {source}, which was rolled back. {_waits(pack)}"
@@ -187,7 +183,7 @@ def _promote_or_reject_variant(
     model, pack = gates.get_model(session, job.model), variants.pack_of(session, variant)
     if not report.passed:
         releases.announce_variant(session, model, variant, report)
-        return _rejection(session, report)
+        return f"Its verdict is {report.verdict}."
     if releases.standing(session, pack) == "production":
         return _waits(variant) if _needs_a_person(session, job) else _promote(session, job, variant)
 

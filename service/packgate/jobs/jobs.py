@@ -145,7 +145,6 @@ def cancel(session: Session, id: str, actor: str) -> Job:
     if job.kind == "audit" and job.status in UNFINISHED:
         raise Conflict("An audit is part of the gate, and cannot be cancelled.")
     if job.status in UNFINISHED:
-        job.note = f"It was cancelled by {actor}."
         finish(session, job, "cancelled")
         changes.record(session, actor, "job.cancelled", job.model, job=id)
     elif job.status != "cancelled":

@@ -26,7 +26,9 @@ from packgate.schemas.requests import (
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Job, Pack
 
+RUN = ("python", "stdio", "sql")
 MAX_CHUNKS = 1000
+MAX_TASKS_READ = 10_000  # of larger suites, only a worker finds that there is nothing to fix
 
 
 def checked_import(registry: Registry, session: Session, request: ImportRequest) -> ImportRequest:
@@ -56,7 +58,7 @@ def checked_surgery(registry: Registry, session: Session, request: SurgeryReques
     production, _ = packs.production(session, request.model)
     with missing_is_invalid():
         base = packs.base_for(session, request.model, request.base)
-        named = [suites.opened(registry.store, suites.get(session, name)) for name in names]
+        named = [suites.get(session, name) for name in names]
         spare = datasets.get(session, request.spare) if request.spare else None
     if spare:
         datasets.require_prompts(spare)
@@ -64,8 +66,12 @@ def checked_surgery(registry: Registry, session: Session, request: SurgeryReques
     ahead = any(
         job.model == request.model and job.kind in jobs.MAKING_A_PACK for job in jobs.all_unfinished(session)
     )
-    if (production is None or base.id == production.id) and not ahead:
-        _require_something_to_fix(session, base, named)
+    train_tasks = sum(suite.tasks - suite.holdout for suite in named)
+    if not train_tasks:
+        raise Invalid("There is nothing to fix: the suites have no train task.")
+    is_small = sum(suite.tasks for suite in named) <= MAX_TASKS_READ
+    if (production is None or base.id == production.id) and not ahead and is_small:
+        _require_something_to_fix(session, base, [suites.opened(registry.store, suite) for suite in named])
     return request.model_copy(update={"spare": spare.digest if spare else None})
 
 
@@ -126,15 +132,11 @@ def submit_rollouts(session: Session, request: RolloutRequest, actor: str) -> Jo
 
 
 def _require_something_to_fix(session: Session, pack: Pack, named: list[Opened]) -> None:
-    train = {cache.question(suite, task): task for suite in named for task in suite.split("train")}
-    known = list(cache.cached(session, pack.digest, train))
-    passed = {key for key, _, result in known if result.passed} - {
-        key for key, _, result in known if not result.passed
-    }
-    open_tasks = [task for key, task in train.items() if key not in passed]
-    if not train:
-        raise Invalid("There is nothing to fix: the suites have no train task.")
-    if not open_tasks:
+    train = [(suite, task) for suite in named for task in suite.split("train")]
+    known = cache.results(session, pack.digest, train)
+    failures = [asked for asked, result in zip(train, known, strict=True) if not (result and result.passed)]
+    if not failures:
         raise Invalid(f"There is nothing to fix: the pack passes all {len(train)} train tasks.")
-    if not any(task.reference for task in open_tasks):
-        raise Invalid(f"There is nothing to fix: none of the {len(open_tasks)} failures has a `reference`.")
+    # Where a grader runs the answer, a sample of the model's own that passes will do for a reference.
+    if not any(task.references or task.calls or suite.grader in RUN for suite, task in failures):
+        raise Invalid(f"There is nothing to fix: none of the {len(failures)} failures has a `reference`.")

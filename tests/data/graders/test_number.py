@@ -193,3 +193,7 @@ assert graders.grade("number", task, r"\\boxed{\\frac{1}{2}}", tasks.Assets()).p
 assert "sympy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_end_of_a_name_or_a_version_is_no_answer():
+    assert misjudged("18", ["It is 18."], ["It is COVID-18", "Use v1.2.18"]) == []

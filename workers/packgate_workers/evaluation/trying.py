@@ -30,6 +30,7 @@ def run(attempt: Attempt, request: TryRequest, pack: Pack) -> None:
     tried = Tried(
         prompt=request.prompt,
         suite=suite.name,
+        messages=question.task.chat,
         candidate=_said(attempt, rules, pack, question),
         production=_said(attempt, rules, production, question) if production else None,
     )

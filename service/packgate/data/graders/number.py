@@ -23,13 +23,14 @@ _CLAUSE_END = re.compile(
     r"(?<=[\w)*$%])[.;!]\s|[,;:]? (?:because|since|which|as|not|but|so)\b|\n|</| \((?=\w)"
 )
 _BEFORE_NUMBER = re.compile(r"(?:[\s*_:$£€¥₹≈]|\\[(\[]|about|approximately|exactly|[a-z] ?=)*")
-# What makes a number one of several, a bound, a part of a sum or a heading, and so no answer.
+# What makes a number one of several, a bound, a part of a sum, a heading or a name, and so no answer.
 _HEDGE_AFTER = re.compile(
     r"(?:[^\d\n]{0,15}\bor(?: maybe| perhaps)? | ?[-+*\u00d7÷] ?| to |, (?=[\d., ]+\Z))[*$£€]*-?\d"
 )
 _HEDGE_BEFORE = re.compile(
     r"""(?:\d[^\d\n.]{0,15}\bor(?:\ maybe|\ perhaps)?\ |\bbetween\ \S+\ and\ |\d(?:\ ?[-+\u00d7÷]\ ?|\ \*\ |:)
-        |\b(?:than|step|question)\ |(?:(?<![<\w/])[a-z]|\ )[<>]=?\ ?|[≤≥≠±]\ ?|\w/)[*$£€]*\Z""",
+        |\b(?:than|step|question)\ |(?:(?<![<\w/])[a-z]|\ )[<>]=?\ ?|[≤≥≠±]\ ?|\w/
+        |(?-i:[A-Z]{2})-|\d\.)[*$£€]*\Z""",
     re.X | re.I,
 )
 _DENIED = re.compile(r"(?:\bnot|n't)(?: be)? [*$£€]*-?\d[\d,]*(?:\.\d+)?")

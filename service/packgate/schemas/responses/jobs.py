@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Discriminator
 
+from packgate.checks.base import Verdict
 from packgate.schemas import requests
-from packgate.schemas.checks import Verdict
 from packgate.schemas.responses.view import View
 from packgate.schemas.stored import WrittenFrom
 
@@ -101,6 +101,11 @@ AnyJob = Annotated[
 ]
 
 
+class Message(BaseModel):
+    role: str
+    content: str
+
+
 class Said(BaseModel):
     pack: str
     output: str
@@ -112,6 +117,8 @@ class Tried(BaseModel):
 
     prompt: str
     suite: str
+    messages: list[Message]
+    """As they were asked, with the suite's system prompt."""
     candidate: Said
     production: Said | None
 

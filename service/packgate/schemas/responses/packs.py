@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from packgate.schemas.checks import GateConfig, Verdict
+from packgate.checks.base import Verdict
+from packgate.schemas.checks import GateConfig
 from packgate.schemas.decoding import Decoding
 from packgate.schemas.files import File
 from packgate.schemas.recipes import Recipe, TrainingRecipe

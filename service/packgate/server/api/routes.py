@@ -12,6 +12,7 @@ from packgate.server.api import (
     production,
     suites,
     tokens,
+    waivers,
     webhooks,
 )
 
@@ -19,6 +20,7 @@ from packgate.server.api import (
 ROUTERS = [
     production.router,
     packs.router,
+    waivers.router,
     operations.router,
     suites.router,
     models.router,
