@@ -96,7 +96,12 @@ def forms(report, terminal):
 
 
 def test_every_form_says_what_was_waived_and_by_whom(terminal):
-    waived = {"suite": "s", "result": fakes.pairs(lost=1, tag="gone")[0].result, "actor": "ops"}
+    waived = {
+        "suite": "s",
+        "split": "train",
+        "result": fakes.pairs(lost=1, tag="gone")[0].result,
+        "actor": "ops",
+    }
     report = fakes.judged(
         gate({"type": "anchors"}), fakes.pairs(kept=1), waived=[waived | {"reason": "Old."}]
     )

@@ -81,7 +81,7 @@ def _say_what_follows(job: "Job", report: "Report") -> None:
     if job.note:
         note = screen.plain(in_commands(job.note))
         screen.say(note if job.kind == "audit" else f"{job.pack} was not promoted. {note}")
-    elif report.waived and report.passed:
+    elif job.kind == "gate" and report.waived and report.passed and not report.variant:
         screen.say(f"To release it: packgate promote {job.pack}")
     if report.next:
         screen.say(f"{report.next['why']} To do so: packgate next {job.pack}")

@@ -1,7 +1,6 @@
 """From the pairs of answers each check's finding, and from the findings a report's verdict."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
-from typing import Any
+from collections.abc import Iterator, Sequence, Set
 
 from packgate.checks import Finding, OnSuite
 from packgate.checks.base import CheckVerdict, Verdict
@@ -54,10 +53,6 @@ def has_gained(report: Findings) -> bool:
         samples_passed(result["candidate"]) > samples_passed(result["production"])
         for _, result in results(report.checks)
     )
-
-
-def gained(report: Mapping[str, Any]) -> bool:
-    return has_gained(Findings.model_construct(**report))
 
 
 def results(findings: Sequence[Finding]) -> Iterator[tuple[str, TaskResult]]:

@@ -29,10 +29,10 @@ def headline(report: Report) -> str | None:
         return "Holdout: no task was measured."
     if report.production is None:
         return "Holdout: passes {passed} of {tasks} tasks.".format_map(report.holdout)
-    return f"Holdout: {_tally(report.holdout)}."
+    return f"Holdout: {tally_in_words(report.holdout)}."
 
 
-def _tally(counts: Tally) -> str:
+def tally_in_words(counts: Tally) -> str:
     return "won {won} and lost {lost} of {tasks} tasks, and passes {passed}".format_map(counts)
 
 
@@ -85,7 +85,7 @@ def variant(report: Report) -> str | None:
     name, served, counts = report.variant["name"], report.variant["served"], report.variant["holdout"]
     said = f"It is the variant {name} of {report.variant['of']}, which stands for production in its figures."
     if served and counts:
-        said += f" Against production's {name}, {served}, on the holdout it {_tally(counts)}."
+        said += f" Against production's {name}, {served}, on the holdout it {tally_in_words(counts)}."
     return said
 
 

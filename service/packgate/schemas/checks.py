@@ -5,7 +5,6 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from packgate.checks import Check, OnSuite
-from packgate.checks.base import Verdict as Verdict
 from packgate.core.spec import Name, Spec
 
 

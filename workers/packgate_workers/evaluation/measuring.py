@@ -106,7 +106,8 @@ def waived(comparisons: Iterable[Measured], checks: Sequence[SuiteCheck]) -> lis
         for pair in measured.read_by(check):
             if pair.id in waivers and is_loss(pair.result):
                 reason, actor = waivers[pair.id]["reason"], waivers[pair.id]["actor"]
-                one = Waived(suite=check.suite, result=pair.result, reason=reason, actor=actor)
+                split, _ = check.reads
+                one = Waived(suite=check.suite, split=split, result=pair.result, reason=reason, actor=actor)
                 found.setdefault((check.suite, pair.id), one)
     return list(found.values())
 

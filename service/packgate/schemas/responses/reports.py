@@ -114,6 +114,7 @@ class Waived(TypedDict):
     """A lost task that no check counted."""
 
     suite: str
+    split: Split
     result: TaskResult
     reason: str
     actor: str
