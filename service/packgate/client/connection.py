@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import stamina
 from httpx_sse import EventSource
 
 from packgate.core.errors import PackgateError
@@ -22,9 +21,8 @@ NO_ANSWER = (502, 503, 504)
 # A stream that breaks is taken up again for this long, which outlasts a restart.
 PATIENCE_SECONDS = 120
 LONG_POLL_SECONDS = 30
-
-# Left alone, stamina prints each retry to standard output, in the middle of a command's JSON.
-stamina.instrumentation.set_on_retry_hooks([])
+# A request that gets no answer is sent again after each of these.
+PAUSES_SECONDS = (0.1, 0.3, 0.9)
 
 
 class ApiError(PackgateError):
@@ -68,9 +66,15 @@ class Connection:
     def send(self, method: str, path: str, *, stream: bool = False, **options: Any) -> httpx.Response:
         """Tried again if no answer comes, with one Idempotency-Key, so that it acts once."""
         headers = {"Idempotency-Key": uuid.uuid4().hex} | options.pop("headers", {})
+        for pause in PAUSES_SECONDS:
+            try:
+                return self._send(method, path, stream, headers=headers, **options)
+            except ApiError as error:
+                if not _got_no_answer(error):
+                    raise
+            time.sleep(pause)
         return self._send(method, path, stream, headers=headers, **options)
 
-    @stamina.retry(on=_got_no_answer, attempts=4, timeout=None, wait_exp_base=3, wait_jitter=0.05)
     def _send(self, method: str, path: str, stream: bool, **options: Any) -> httpx.Response:
         content = options.get("content")
         if isinstance(content, io.IOBase):
@@ -126,12 +130,12 @@ class Connection:
             except (httpx.TransportError, ApiError) as error:
                 patience.wait_or_raise(error)
 
-    def follow(self, revision: str, model: str) -> Iterator[Any]:
+    def follow(self, revision: str, model: str, variant: str | None = None) -> Iterator[Any]:
         """Production or the candidate, now and after each change, or None. It sits out any outage."""
         unknown, none = '"unknown"', '"none"'
         known = unknown
         asked: dict[str, Any] = {
-            "params": {"model": model, "wait": LONG_POLL_SECONDS},
+            "params": {"model": model, "wait": LONG_POLL_SECONDS} | ({"variant": variant} if variant else {}),
             "timeout": LONG_POLL_SECONDS + 10,
         }
         while True:
