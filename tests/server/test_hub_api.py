@@ -8,6 +8,7 @@ import pytest
 from huggingface_hub import HfApi, get_session
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError, RevisionNotFoundError
 
+from fake_variants import variant
 from loopback import listening, no_other_hosts, token_for
 
 
@@ -74,3 +75,65 @@ def test_a_client_can_ask_who_it_is_and_what_it_may_read(hub):
 
 def test_a_serve_token_has_the_form_that_llama_cpp_sends(api):
     assert re.fullmatch("hf_[A-Za-z0-9]{34,253}", token_for(api, "serve"))
+
+
+def llama_cpp_sees(api):
+    """The GGUF files, and their contents, that it finds by the requests that it makes."""
+    headers = {"User-Agent": "llama-cpp/b9222", "Authorization": f"Bearer {token_for(api, 'serve')}"}
+    repo = "packgate/default"
+    commit = api.get(f"/hub/api/models/{repo}/refs", headers=headers).json()["branches"][0]["targetCommit"]
+    tree = api.get(f"/hub/api/models/{repo}/tree/{commit}?recursive=true", headers=headers).json()
+    paths = [entry["path"] for entry in tree if entry["path"].endswith(".gguf")]
+    return {path: api.get(f"/hub/{repo}/resolve/{commit}/{path}", headers=headers).text for path in paths}
+
+
+def test_llama_cpp_finds_each_passing_gguf_variant_with_the_exact_name_first(api, released):
+    released("a")
+    variant(api, "a", "iq4")
+    variant(api, "a", "q4", paths=["big-00001-of-00002.gguf", "big-00002-of-00002.gguf"])
+    variant(api, "a", "q2", "FAIL")
+    variant(api, "a", "waiting", promote=False)
+    variant(api, "a", "awq", paths=["model.safetensors"])
+    assert [(Path(path).name, content) for path, content in llama_cpp_sees(api).items()] == [
+        ("q4-00001-of-00002.gguf", "a-q4"),
+        ("q4-00002-of-00002.gguf", "a-q4"),
+        ("iq4.gguf", "a-iq4"),
+    ]
+
+
+def test_a_variant_that_is_replaced_gets_a_path_that_llama_cpp_has_not_cached(api, released):
+    released("a")
+    variant(api, "a")
+    (before,) = llama_cpp_sees(api)
+    variant(api, "a", id="better")
+    ((path, content),) = llama_cpp_sees(api).items()
+    assert (path != before, content) == (True, "better")
+
+
+def test_llama_cpp_is_offered_no_candidate_in_place_of_a_first_release(hub, gated):
+    gated("waiting")
+    assert hub.list_repo_refs("packgate/default").branches == []
+
+
+def test_a_variant_is_a_revision_and_no_part_of_its_pack(api, hub, gated, released, tmp_path):
+    def files(revision):
+        folder = hub.snapshot_download("packgate/default", revision=revision, cache_dir=tmp_path / "cache")
+        return {path.name: path.read_text() for path in Path(folder).iterdir()}
+
+    released("a")
+    variant(api, "a")
+    variant(api, gated("b"))
+    assert files("main+q4")["model.gguf"] == files("v1+q4")["model.gguf"] == "a-q4"
+    assert files("candidate+q4")["model.gguf"] == "b-q4"
+    assert sorted(files("main")) == ["README.md", "config.json", "model.safetensors"]
+
+
+def test_no_name_reaches_a_variant_that_was_rejected_or_whose_pack_was(api, hub, gated, released):
+    released("a")
+    headers = {"Authorization": f"Bearer {hub.token}"}
+    for of, verdict in (("a", "FAIL"), (gated("rejected", "FAIL"), "SHIP")):
+        id = variant(api, of, verdict=verdict)
+        assert api.get(f"/packs/{id}/files/model.gguf", headers=headers).status_code == 403
+        for revision in (f"{of}+q4", id, api.get(f"/packs/{id}").json()["digest"][:40]):
+            with pytest.raises(RevisionNotFoundError):
+                hub.model_info("packgate/default", revision=revision)

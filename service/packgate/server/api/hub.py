@@ -1,4 +1,4 @@
-"""The Hugging Face Hub's download protocol, for releases and the candidate."""
+"""The Hugging Face Hub's download protocol, for releases, the candidate and their variants."""
 
 import hashlib
 from contextlib import suppress
@@ -16,6 +16,7 @@ from packgate.reports import exports
 from packgate.schemas import responses
 from packgate.schemas.files import File
 from packgate.schemas.responses import hub
+from packgate.server.api import hub_variants
 from packgate.server.api.access import CurrentRegistry, needs
 from packgate.server.api.downloads import BYTES, StoredFile, documented, file_headers
 from packgate.storage.registry import Registry
@@ -45,8 +46,9 @@ def hub_refs(registry: CurrentRegistry, owner: str, model: str) -> hub.Refs:
     released = select(Release.number, Pack).join(Pack, col(Pack.id) == Release.pack)
     with registry.read() as session:
         _require_repo(session, owner, model)
-        for name in revisions.BRANCHES:
-            with suppress(NotFound):
+        # Where there is no main, llama.cpp takes any branch. So the candidate is listed only after it.
+        with suppress(NotFound):
+            for name in revisions.BRANCHES:
                 branches.append(_ref("heads", name, revisions.find(session, model, name)))
         releases = session.exec(released.where(Release.model == model).order_by(col(Release.number)))
         tags = [_ref("tags", f"v{number}", pack) for number, pack in releases]
@@ -66,8 +68,18 @@ def hub_revision(registry: CurrentRegistry, owner: str, model: str, revision: st
 
 
 @router.get("/api/models/{owner}/{model}/tree/{revision}")
-def hub_tree(registry: CurrentRegistry, owner: str, model: str, revision: str) -> list[hub.RepoFile]:
-    return [_entry(file) for file in _files(registry, _pack(registry, owner, model, revision))]
+def hub_tree(
+    request: Request, registry: CurrentRegistry, owner: str, model: str, revision: str
+) -> list[hub.RepoFile]:
+    """llama.cpp, which cannot name a revision, is shown the pack's variants in GGUF too.
+
+    Other clients are not, since they download all that is listed, and expect a commit never to change.
+    """
+    pack = _pack(registry, owner, model, revision)
+    files = _files(registry, pack)
+    if request.headers.get("user-agent", "").startswith("llama-cpp"):
+        files += _gguf_files(registry, pack)
+    return [_entry(file) for file in files]
 
 
 @router.get("/api/models/{owner}/{model}/tree/{revision}/{path:path}")
@@ -110,8 +122,9 @@ def hub_file(
     if path == CARD:
         card = _card(registry, pack)
         return Response(card, 200, headers | {"ETag": f'"{_card_file(card)["sha256"]}"'}, BYTES)
+    of_variants = _gguf_files(registry, pack) if path.endswith(".gguf") else []
     try:
-        file = packs.file(pack, path)
+        file = next((one for one in of_variants if one["path"] == path), None) or packs.file(pack, path)
     except NotFound as error:
         raise _missing("EntryNotFound", str(error), **headers) from error
     if request.method == "HEAD":
@@ -134,7 +147,7 @@ def _pack(registry: Registry, owner: str, model: str, revision: str) -> Pack:
     with registry.read() as session:
         _require_repo(session, owner, model)
         try:
-            return revisions.find(session, model, revision)
+            return hub_variants.find(session, model, revision)
         except NotFound as error:
             raise _missing("RevisionNotFound", str(error)) from error
 
@@ -145,6 +158,11 @@ def _ref(kind: str, name: str, pack: Pack) -> hub.Ref:
 
 def _files(registry: Registry, pack: Pack) -> list[File]:
     return [_card_file(_card(registry, pack)), *pack.files]
+
+
+def _gguf_files(registry: Registry, pack: Pack) -> list[File]:
+    with registry.read() as session:
+        return hub_variants.gguf_files(session, pack)
 
 
 def _inside(folder: str, files: list[File]) -> list[File]:
