@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -42,16 +42,19 @@ def revoke(id: str) -> None:
 def create_webhook(
     url: str,
     event: Annotated[list[str] | None, typer.Option(help="By default all. Repeat it.")] = None,
+    format: Annotated[
+        Literal["standard", "slack"], typer.Option(help="slack sends a message that people can read.")
+    ] = "standard",
     as_json: AsJson = False,
 ) -> None:
     """Make a webhook. Its secret is shown once."""
-    common.show(common.client().create_webhook(url, event or None), as_json)
+    common.show(common.client().create_webhook(url, event or None, format=format), as_json)
 
 
 @webhook.command("list")
 def list_webhooks(limit: Limit = 100, as_json: AsJson = False) -> None:
     """All webhooks."""
-    common.show_list(common.client().webhooks(), "id url events", limit, as_json)
+    common.show_list(common.client().webhooks(), "id url format events", limit, as_json)
 
 
 @webhook.command()

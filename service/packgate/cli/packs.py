@@ -4,7 +4,7 @@ import json
 import signal
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -13,8 +13,15 @@ from packgate.cli.common import AsJson, Limit, ModelName, Reason
 from packgate.cli.outcome import Junit, Markdown
 from packgate.core.errors import Conflict, Invalid, NotFound
 
-app, pack = common.group(), common.group("List, download and pin packs.")
-model = common.group("Set and show gates.")
+app, pack = common.group(), common.group("List, describe, download and pin packs.")
+model = common.group("Set and show gates, and describe models.")
+
+Description = Annotated[str | None, typer.Option(help="It replaces the one before.")]
+NewLabels = Annotated[list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Repeat it.")]
+OldLabels = Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove this label. Repeat it.")]
+WithLabels = Annotated[
+    list[str] | None, typer.Option("--label", metavar="KEY[=VALUE]", help="Only those with it. Repeat it.")
+]
 
 
 @app.command()
@@ -29,13 +36,13 @@ def report(
         str | None, typer.Argument(help="Of a pack or a report. By default the newest report.")
     ] = None,
     kind: Annotated[str, typer.Option(help="Of a pack's reports: gate, audit or recheck.")] = "gate",
-    lost: Annotated[int, typer.Option(min=0, help="Show this many lost anchors.")] = 5,
+    lost: Annotated[int, typer.Option(min=0, help="Show this many lost tasks.")] = 5,
     model: ModelName = "default",
     markdown: Markdown = None,
     junit: Junit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show a report, with its lost anchors side by side."""
+    """Show a report, with its lost tasks side by side."""
     from packgate.cli import screen
 
     client = common.client(model)
@@ -87,6 +94,7 @@ def pull(
     revision: Annotated[
         Literal["production", "candidate"], typer.Option(help="The candidate waits for a promotion.")
     ] = "production",
+    variant: Annotated[str | None, typer.Option(help="Its variant of this name, such as q4.")] = None,
     keep: Annotated[int, typer.Option(min=2, help="Keep this many packs.")] = 3,
     model: ModelName = "default",
     as_json: AsJson = False,
@@ -107,7 +115,7 @@ def pull(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     client = common.client(model)
     with Mirror.opened(client, folder, keep) as mirror:
-        follower = Follower(client, mirror, run, restart, switched, screen.tell, revision)
+        follower = Follower(client, mirror, run, restart, switched, screen.tell, revision, variant)
         if not watch:
             return follower.catch_up()
         try:
@@ -141,15 +149,52 @@ def show_model(name: str = typer.Argument("default"), as_json: AsJson = False) -
 
 
 @model.command("list")
-def list_models(limit: Limit = 100, as_json: AsJson = False) -> None:
+def list_models(label: WithLabels = None, limit: Limit = 100, as_json: AsJson = False) -> None:
     """All models."""
-    common.show_list(common.client().models(), "name release gate_version created_at", limit, as_json)
+    columns = "name release gate_version created_at labels"
+    common.show_list(common.client().models(label or ()), columns, limit, as_json)
+
+
+@model.command("describe")
+def describe_model(
+    name: str = typer.Argument("default"),
+    description: Description = None,
+    label: NewLabels = None,
+    unlabel: OldLabels = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change a model's description and labels."""
+    common.show(common.client(name).describe_model(**_notes(description, label, unlabel)), as_json)
+
+
+@pack.command("describe")
+def describe_pack(
+    id: str,
+    description: Description = None,
+    label: NewLabels = None,
+    unlabel: OldLabels = None,
+    model: ModelName = "default",
+    as_json: AsJson = False,
+) -> None:
+    """Change a pack's description and labels."""
+    notes, client = _notes(description, label, unlabel), common.client(model)
+    common.show(client.describe_pack(client.pack(id).id, **notes), as_json)
+
+
+def _notes(description: str | None, label: list[str] | None, unlabel: list[str] | None) -> dict[str, Any]:
+    labels = dict.fromkeys(unlabel or ()) | common.pairs(label)
+    if description is None and not labels:
+        raise Invalid("Give --description, --label or --unlabel.")
+    return {"description": description, "labels": labels}
 
 
 @pack.command("list")
-def list_packs(model: ModelName = "default", limit: Limit = 20, as_json: AsJson = False) -> None:
+def list_packs(
+    label: WithLabels = None, model: ModelName = "default", limit: Limit = 20, as_json: AsJson = False
+) -> None:
     """A model's packs, rejected ones too."""
-    common.show_list(common.client(model).packs(), "id parent source pinned created_at", limit, as_json)
+    columns = "id parent source pinned created_at labels"
+    common.show_list(common.client(model).packs(label or ()), columns, limit, as_json)
 
 
 @pack.command("show")

@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from packgate.client import Client
 from packgate.core.errors import Conflict, Invalid
 from packgate.core.hashing import digest
 from packgate.schemas.files import File
-from packgate.schemas.responses import Pack
+from packgate.schemas.responses import Pack, Production
 from packgate.storage.store import Damaged, Store
 
 LOCK = ".packgate"
@@ -32,6 +34,7 @@ class Mirror:
         self._client, self._packs, self._keep = client, folder / "packs", keep
         self._packs.mkdir(exist_ok=True)
         self._store, self.current = Store(folder / "files"), folder / "current"
+        self._record = folder / ".current.json"
 
     @classmethod
     @contextmanager
@@ -62,13 +65,24 @@ class Mirror:
                     os.link(stored, link)
                     link.replace(path)
 
-    def switch(self, pack: Pack) -> None:
+    def switch(self, pack: Production) -> None:
         """One rename, so a reader finds the old pack or the new."""
+        self._record.write_text(pack.model_dump_json(), "utf-8")
         link = self.current.with_name(".next")
         link.unlink(missing_ok=True)
         link.symlink_to(Path("packs", pack.digest))
         link.replace(self.current)
         os.utime(self._packs / pack.digest)
+
+    def held(self) -> Production | None:
+        """What was last switched to, by this process or an earlier one."""
+        with suppress(FileNotFoundError, ValidationError):
+            return Production.model_validate_json(self._record.read_bytes())
+        return None
+
+    def withdraw(self) -> None:
+        self.current.unlink(missing_ok=True)
+        self._record.unlink(missing_ok=True)
 
     def prune(self) -> None:
         others = set(self._packs.iterdir()) - {self.current.resolve()}
