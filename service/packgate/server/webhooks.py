@@ -59,7 +59,7 @@ def rotate(session: Session, id: str, overlap: timedelta, actor: str) -> Webhook
 def redeliver(session: Session, id: str, event: str) -> Delivery:
     if not (delivery := Delivery.find(session, webhook=id, event=event)):
         raise NotFound(f"The webhook {id!r} has no delivery of {event!r}.")
-    delivery.due_at = now()
+    delivery.due_at, delivery.error = now(), None
     return delivery
 
 

@@ -54,6 +54,9 @@ class ChangeDetail(TypedDict, total=False):
     keep: int
     name: str
     scopes: list[str]
+    suite: str
+    tasks: list[str]
+    variant: str
 
 
 class Change(View):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from fastapi import Depends, Header, Request, Security
 from fastapi.responses import RedirectResponse
@@ -43,10 +43,19 @@ class AccessMiddleware:
                 if not request.state.caller:
                     return await _to_sign_in(request)(scope, receive, send)
             elif path not in OPEN_PATHS and not path.startswith("/static/"):
+                if _is_browsing(request):
+                    page = "/" if path == "/ui" else f"/ui{quote(path)}"
+                    return await RedirectResponse(page, 303)(scope, receive, send)
                 request.state.caller = await _authenticate(request)
         except problems.FORESEEN as error:
             return await problems.answer(error)(scope, receive, send)
         await self._app(scope, receive, send)
+
+
+def _is_browsing(request: Request) -> bool:
+    """Whether a person typed the address, or followed a link to it."""
+    wants_a_page = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+    return wants_a_page and "authorization" not in request.headers
 
 
 def _to_sign_in(request: Request) -> RedirectResponse:
