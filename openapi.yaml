@@ -30,6 +30,7 @@ paths:
       security:
       - HTTPBearer:
         - read
+        - serve
       parameters:
       - name: model
         in: query
@@ -37,6 +38,69 @@ paths:
           default: default
           title: Model
           type: string
+      - name: variant
+        in: query
+        schema:
+          anyOf:
+          - minLength: 1
+            type: string
+          - type: 'null'
+          description: Answer with the pack's variant of this name.
+          title: Variant
+      - name: wait
+        in: query
+        schema:
+          default: 0
+          maximum: 300
+          minimum: 0
+          title: Wait
+          type: number
+      - name: If-None-Match
+        in: header
+        schema:
+          type: string
+  /packs/candidate:
+    get:
+      tags:
+      - packs and releases
+      summary: Get Candidate
+      description: The newest pack that waits with a passing report. `release` is the one that it would replace.
+      operationId: get_candidate
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Production'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '304':
+          description: The candidate has not changed
+      security:
+      - HTTPBearer:
+        - read
+        - serve
+      parameters:
+      - name: model
+        in: query
+        schema:
+          default: default
+          title: Model
+          type: string
+      - name: variant
+        in: query
+        schema:
+          anyOf:
+          - minLength: 1
+            type: string
+          - type: 'null'
+          description: Answer with the pack's variant of this name.
+          title: Variant
       - name: wait
         in: query
         schema:
@@ -143,6 +207,7 @@ paths:
       security:
       - HTTPBearer:
         - read
+        - serve
       parameters:
       - name: model
         in: query
@@ -188,6 +253,7 @@ paths:
       tags:
       - packs and releases
       summary: List Packs
+      description: Without their variants.
       operationId: list_packs
       security:
       - HTTPBearer:
@@ -201,6 +267,21 @@ paths:
           - type: string
           - type: 'null'
           title: Model
+      - name: label
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              maxLength: 300
+              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*(=[^\x00]*)?$
+            maxItems: 50
+          - type: 'null'
+          description: '`KEY=VALUE`, or `KEY` for any value. Each must hold.'
+          title: Label
+        description: '`KEY=VALUE`, or `KEY` for any value. Each must hold.'
       - name: cursor
         in: query
         required: false
@@ -264,7 +345,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/ImportJob'
         4XX:
           description: A problem
           content:
@@ -280,6 +361,7 @@ paths:
       security:
       - HTTPBearer:
         - read
+        - serve
       parameters:
       - name: id
         in: path
@@ -294,6 +376,118 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Pack'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    patch:
+      tags:
+      - notes
+      summary: Describe Pack
+      operationId: describe_pack
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NotesChange'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Notes'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/variants:
+    get:
+      tags:
+      - packs and releases
+      summary: List Variants
+      description: Oldest first. The scope `serve` sees only those that are served.
+      operationId: list_variants
+      security:
+      - HTTPBearer:
+        - read
+        - serve
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Variant'
+                title: Response List Variants
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    post:
+      tags:
+      - jobs
+      summary: Add Variant
+      description: Attach another form of the pack, and gate it. It is served only if it passes.
+      operationId: add_variant
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewVariant'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VariantJob'
         4XX:
           description: A problem
           content:
@@ -361,17 +555,15 @@ paths:
         '200':
           description: Successful Response
           content:
-            application/json: {}
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TrainingRecord'
         4XX:
           description: A problem
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-        '206':
-          content:
-            application/json: {}
-          description: A range
   /reports:
     get:
       tags:
@@ -468,6 +660,7 @@ paths:
       security:
       - HTTPBearer:
         - read
+        - serve
       parameters:
       - name: id
         in: path
@@ -505,6 +698,7 @@ paths:
       security:
       - HTTPBearer:
         - read
+        - serve
       parameters:
       - name: id
         in: path
@@ -591,6 +785,76 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /packs/{id}/waivers:
+    post:
+      tags:
+      - packs and releases
+      summary: Waive Tasks
+      description: Let this pack lose these tasks against the current release, and gate it again. This never promotes.
+      operationId: waive_tasks
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WaiverRequest'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GateJob'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - packs and releases
+      summary: Withdraw Waivers
+      description: Take back the pack's waivers against the current release. A report that relied on them goes stale.
+      operationId: withdraw_waivers
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /healthz:
     get:
       tags:
@@ -603,10 +867,7 @@ paths:
           content:
             application/json:
               schema:
-                additionalProperties:
-                  type: string
-                type: object
-                title: Response Health
+                $ref: '#/components/schemas/Health'
         4XX:
           description: A problem
           content:
@@ -626,10 +887,7 @@ paths:
           content:
             application/json:
               schema:
-                additionalProperties:
-                  type: string
-                type: object
-                title: Response Readiness
+                $ref: '#/components/schemas/Readiness'
         4XX:
           description: A problem
           content:
@@ -743,11 +1001,14 @@ paths:
       tags:
       - suites and datasets
       summary: Upload Suite
-      description: Make a suite, or its next version. A suite that a gate names needs `admin`.
+      description: 'Make a suite, or its next version. If a gate names it, that needs `admin`, or `curate` to append
+
+        new train tasks.'
       operationId: upload_suite
       security:
       - HTTPBearer:
         - submit
+        - curate
       parameters:
       - name: idempotency-key
         in: header
@@ -770,13 +1031,19 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Suite'
+                $ref: '#/components/schemas/UploadedSuite'
         4XX:
           description: A problem
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '200':
+          description: A dry run
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadedSuite'
     get:
       tags:
       - suites and datasets
@@ -939,13 +1206,19 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Dataset'
+                $ref: '#/components/schemas/UploadedDataset'
         4XX:
           description: A problem
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '200':
+          description: A dry run
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UploadedDataset'
     get:
       tags:
       - suites and datasets
@@ -1114,6 +1387,40 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+    patch:
+      tags:
+      - notes
+      summary: Describe Model
+      operationId: describe_model
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NotesChange'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Notes'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /models:
     get:
       tags:
@@ -1124,6 +1431,21 @@ paths:
       - HTTPBearer:
         - read
       parameters:
+      - name: label
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: array
+            items:
+              type: string
+              maxLength: 300
+              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*(=[^\x00]*)?$
+            maxItems: 50
+          - type: 'null'
+          description: '`KEY=VALUE`, or `KEY` for any value. Each must hold.'
+          title: Label
+        description: '`KEY=VALUE`, or `KEY` for any value. Each must hold.'
       - name: cursor
         in: query
         required: false
@@ -1358,7 +1680,7 @@ paths:
       tags:
       - files
       summary: Find Missing Files
-      description: Which of these the store lacks.
+      description: Which of these the store lacks, or holds damaged. It reads those that it holds.
       operationId: find_missing_files
       requestBody:
         content:
@@ -1446,7 +1768,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/SurgeryJob'
         4XX:
           description: A problem
           content:
@@ -1485,7 +1807,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/TrainingJob'
         4XX:
           description: A problem
           content:
@@ -1524,7 +1846,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/RolloutsJob'
         4XX:
           description: A problem
           content:
@@ -1563,7 +1885,81 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/GateJob'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /packs/{id}/try:
+    post:
+      tags:
+      - jobs
+      summary: Try Pack
+      description: Ask the pack and production one question. GET /jobs/{id}/answers then has what they said.
+      operationId: try_pack
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Question'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TryJob'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /jobs/{id}/answers:
+    get:
+      tags:
+      - jobs
+      summary: Get Answers
+      operationId: get_answers
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tried'
         4XX:
           description: A problem
           content:
@@ -1595,14 +1991,14 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/RecheckRequest'
+              $ref: '#/components/schemas/WhichModel'
       responses:
         '202':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                $ref: '#/components/schemas/RecheckJob'
         4XX:
           description: A problem
           content:
@@ -1660,7 +2056,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_Job_'
+                $ref: '#/components/schemas/Page_Annotated_Union_ImportJob__SurgeryJob__TrainingJob__VariantJob__TryJob__GateJob__AuditJob__RecheckJob__RolloutsJob__ChunkJob___Discriminator__'
         4XX:
           description: A problem
           content:
@@ -1690,7 +2086,31 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                oneOf:
+                - $ref: '#/components/schemas/ImportJob'
+                - $ref: '#/components/schemas/SurgeryJob'
+                - $ref: '#/components/schemas/TrainingJob'
+                - $ref: '#/components/schemas/VariantJob'
+                - $ref: '#/components/schemas/TryJob'
+                - $ref: '#/components/schemas/GateJob'
+                - $ref: '#/components/schemas/AuditJob'
+                - $ref: '#/components/schemas/RecheckJob'
+                - $ref: '#/components/schemas/RolloutsJob'
+                - $ref: '#/components/schemas/ChunkJob'
+                discriminator:
+                  propertyName: kind
+                  mapping:
+                    import: '#/components/schemas/ImportJob'
+                    surgery: '#/components/schemas/SurgeryJob'
+                    training: '#/components/schemas/TrainingJob'
+                    variant: '#/components/schemas/VariantJob'
+                    try: '#/components/schemas/TryJob'
+                    gate: '#/components/schemas/GateJob'
+                    audit: '#/components/schemas/AuditJob'
+                    recheck: '#/components/schemas/RecheckJob'
+                    rollouts: '#/components/schemas/RolloutsJob'
+                    chunk: '#/components/schemas/ChunkJob'
+                title: Response Get Job
         4XX:
           description: A problem
           content:
@@ -1728,7 +2148,31 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
+                oneOf:
+                - $ref: '#/components/schemas/ImportJob'
+                - $ref: '#/components/schemas/SurgeryJob'
+                - $ref: '#/components/schemas/TrainingJob'
+                - $ref: '#/components/schemas/VariantJob'
+                - $ref: '#/components/schemas/TryJob'
+                - $ref: '#/components/schemas/GateJob'
+                - $ref: '#/components/schemas/AuditJob'
+                - $ref: '#/components/schemas/RecheckJob'
+                - $ref: '#/components/schemas/RolloutsJob'
+                - $ref: '#/components/schemas/ChunkJob'
+                discriminator:
+                  propertyName: kind
+                  mapping:
+                    import: '#/components/schemas/ImportJob'
+                    surgery: '#/components/schemas/SurgeryJob'
+                    training: '#/components/schemas/TrainingJob'
+                    variant: '#/components/schemas/VariantJob'
+                    try: '#/components/schemas/TryJob'
+                    gate: '#/components/schemas/GateJob'
+                    audit: '#/components/schemas/AuditJob'
+                    recheck: '#/components/schemas/RecheckJob'
+                    rollouts: '#/components/schemas/RolloutsJob'
+                    chunk: '#/components/schemas/ChunkJob'
+                title: Response Cancel Job
         4XX:
           description: A problem
           content:
@@ -2153,14 +2597,71 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-  /hub/api/models/{owner}/{model}:
+  /hub/api/whoami-v2:
     get:
       tags:
       - hub
-      summary: Hub Model
-      operationId: hub_model
+      summary: Hub Whoami
+      operationId: hub_whoami
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
       security:
       - HTTPBearer:
+        - serve
+        - read
+  /hub/api/models/{owner}/{model}/auth-check:
+    get:
+      tags:
+      - hub
+      summary: Hub Auth Check
+      operationId: hub_auth_check
+      security:
+      - HTTPBearer:
+        - serve
+        - read
+      parameters:
+      - name: owner
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Owner
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      responses:
+        '200':
+          description: Successful Response
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /hub/api/models/{owner}/{model}/refs:
+    get:
+      tags:
+      - hub
+      summary: Hub Refs
+      description: The branches are production and the candidate, and each release has a tag.
+      operationId: hub_refs
+      security:
+      - HTTPBearer:
+        - serve
         - read
       parameters:
       - name: owner
@@ -2181,9 +2682,43 @@ paths:
           content:
             application/json:
               schema:
-                type: object
-                additionalProperties: true
-                title: Response Hub Model
+                $ref: '#/components/schemas/Refs'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /hub/api/models/{owner}/{model}:
+    get:
+      tags:
+      - hub
+      summary: Hub Model
+      operationId: hub_model
+      security:
+      - HTTPBearer:
+        - serve
+        - read
+      parameters:
+      - name: owner
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Owner
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelInfo'
         4XX:
           description: A problem
           content:
@@ -2198,6 +2733,7 @@ paths:
       operationId: hub_revision
       security:
       - HTTPBearer:
+        - serve
         - read
       parameters:
       - name: owner
@@ -2224,9 +2760,7 @@ paths:
           content:
             application/json:
               schema:
-                type: object
-                additionalProperties: true
-                title: Response Hub Revision
+                $ref: '#/components/schemas/ModelInfo'
         4XX:
           description: A problem
           content:
@@ -2238,9 +2772,14 @@ paths:
       tags:
       - hub
       summary: Hub Tree
+      description: 'llama.cpp, which cannot name a revision, is shown the pack''s variants in GGUF too.
+
+
+        Other clients are not, since they download all that is listed, and expect a commit never to change.'
       operationId: hub_tree
       security:
       - HTTPBearer:
+        - serve
         - read
       parameters:
       - name: owner
@@ -2269,8 +2808,7 @@ paths:
               schema:
                 type: array
                 items:
-                  type: object
-                  additionalProperties: true
+                  $ref: '#/components/schemas/RepoFile'
                 title: Response Hub Tree
         4XX:
           description: A problem
@@ -2286,6 +2824,7 @@ paths:
       operationId: hub_folder
       security:
       - HTTPBearer:
+        - serve
         - read
       parameters:
       - name: owner
@@ -2320,9 +2859,61 @@ paths:
               schema:
                 type: array
                 items:
-                  type: object
-                  additionalProperties: true
+                  $ref: '#/components/schemas/RepoFile'
                 title: Response Hub Folder
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /hub/api/models/{owner}/{model}/paths-info/{revision}:
+    post:
+      tags:
+      - hub
+      summary: Hub Paths
+      description: Paths that the pack lacks are left out.
+      operationId: hub_paths
+      security:
+      - HTTPBearer:
+        - serve
+        - read
+      parameters:
+      - name: owner
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Owner
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      - name: revision
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Revision
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            schema:
+              $ref: '#/components/schemas/Body_hub_paths'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  anyOf:
+                  - $ref: '#/components/schemas/RepoFile'
+                  - $ref: '#/components/schemas/RepoFolder'
+                title: Response Hub Paths
         4XX:
           description: A problem
           content:
@@ -2337,6 +2928,7 @@ paths:
       operationId: hub_file
       security:
       - HTTPBearer:
+        - serve
         - read
       parameters:
       - name: owner
@@ -2385,6 +2977,7 @@ paths:
       operationId: hub_file_head
       security:
       - HTTPBearer:
+        - serve
         - read
       parameters:
       - name: owner
@@ -2426,15 +3019,63 @@ paths:
           content:
             application/octet-stream: {}
           description: A range
+webhooks:
+  event:
+    post:
+      summary: Announce
+      description: Sent to each webhook that subscribes to its `type`, with a `timestamp` too, and signed.
+      operationId: announceevent_post
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: '#/components/schemas/ReleaseEvent'
+              - $ref: '#/components/schemas/RejectionEvent'
+              - $ref: '#/components/schemas/AuditEvent'
+              - $ref: '#/components/schemas/VariantEvent'
+              - $ref: '#/components/schemas/JobEvent'
+              title: Event
+              discriminator:
+                propertyName: type
+                mapping:
+                  pack.promoted: '#/components/schemas/ReleaseEvent'
+                  pack.rolled_back: '#/components/schemas/ReleaseEvent'
+                  pack.rejected: '#/components/schemas/RejectionEvent'
+                  pack.unaudited: '#/components/schemas/AuditEvent'
+                  variant.promoted: '#/components/schemas/VariantEvent'
+                  variant.rejected: '#/components/schemas/VariantEvent'
+                  job.succeeded: '#/components/schemas/JobEvent'
+                  job.failed: '#/components/schemas/JobEvent'
+                  job.cancelled: '#/components/schemas/JobEvent'
+        required: true
+      responses:
+        '204':
+          description: Successful Response
+        '422':
+          description: Validation Error
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HTTPValidationError'
 components:
   schemas:
+    AccessToken:
+      properties:
+        displayName:
+          type: string
+          title: Displayname
+        role:
+          type: string
+          const: read
+          title: Role
+          default: read
+      type: object
+      required:
+      - displayName
+      title: AccessToken
     Anchors:
       properties:
-        suite:
-          type: string
-          maxLength: 96
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
-          title: Suite
         when:
           type: string
           enum:
@@ -2443,6 +3084,11 @@ components:
           title: When
           description: '`after` makes it an audit, which runs after promotion and can roll it back.'
           default: before
+        suite:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Suite
         type:
           type: string
           const: anchors
@@ -2459,465 +3105,210 @@ components:
       - suite
       - type
       title: Anchors
-    Change:
+    AnchorsFinding:
       properties:
-        created_at:
-          type: string
-          format: date-time
-          title: Created At
-        actor:
-          type: string
-          title: Actor
-        action:
-          type: string
-          title: Action
-        subject:
-          type: string
-          title: Subject
-        detail:
-          additionalProperties: true
-          type: object
-          title: Detail
-      type: object
-      required:
-      - created_at
-      - actor
-      - action
-      - subject
-      - detail
-      title: Change
-    Compare:
-      properties:
-        suite:
-          type: string
-          maxLength: 96
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
-          title: Suite
         when:
           type: string
           enum:
           - before
           - after
           title: When
-          description: '`after` makes it an audit, which runs after promotion and can roll it back.'
-          default: before
-        metric:
-          type: string
-          pattern: ^(pass@[1-9]\d{0,2}|accuracy|lowest_recall|recall:[\w-]+)$
-          title: Metric
-          default: pass@1
-        loop:
-          anyOf:
-          - type: string
-            maxLength: 96
-            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
-          - type: 'null'
-          title: Loop
-          description: 'Measure the pack as this loop''s critic: pass@k is then that of the fixer''s answers.'
-        samples:
-          type: integer
-          maximum: 256.0
-          minimum: 1.0
-          title: Samples
-          default: 1
-        temperature:
-          type: number
-          maximum: 2.0
-          minimum: 0.0
-          title: Temperature
-          default: 0
-        type:
-          type: string
-          const: compare
-          title: Type
-        margin:
-          type: number
-          exclusiveMaximum: 1.0
-          exclusiveMinimum: -1.0
-          title: Margin
-          default: 0.01
-      additionalProperties: false
-      type: object
-      required:
-      - suite
-      - type
-      title: Compare
-    Dataset:
-      properties:
-        created_at:
-          type: string
-          format: date-time
-          title: Created At
-        name:
-          type: string
-          title: Name
-        digest:
-          type: string
-          title: Digest
-        rows:
-          type: integer
-          title: Rows
-        stats:
-          additionalProperties: true
-          type: object
-          title: Stats
-      type: object
-      required:
-      - created_at
-      - name
-      - digest
-      - rows
-      - stats
-      title: Dataset
-    DatasetForm:
-      properties:
-        name:
-          type: string
-          maxLength: 96
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
-          title: Name
-        file:
-          type: string
-          format: binary
-          contentMediaType: application/octet-stream
-          title: File
-        columns:
-          items:
-            type: string
-            maxLength: 300
-            pattern: ^[^=]+=.+$
-          type: array
-          maxItems: 50
-          title: Columns
-          description: 'Such as `prompt=question`: the field, and the file''s column that holds it.'
-          default: []
-      additionalProperties: false
-      type: object
-      required:
-      - name
-      - file
-      title: DatasetForm
-    Decoding:
-      properties:
-        max_new_tokens:
-          type: integer
-          maximum: 32768.0
-          minimum: 1.0
-          title: Max New Tokens
-          default: 512
-        stop:
-          items:
-            type: string
-            maxLength: 100
-            minLength: 1
-          type: array
-          maxItems: 16
-          title: Stop
-          default: []
-        repetition_penalty:
-          type: number
-          maximum: 2.0
-          minimum: 0.5
-          title: Repetition Penalty
-          default: 1.0
-      additionalProperties: false
-      type: object
-      title: Decoding
-    Delivery:
-      properties:
-        created_at:
-          type: string
-          format: date-time
-          title: Created At
-        webhook:
-          type: string
-          title: Webhook
-        event:
-          type: string
-          title: Event
-        attempts:
-          type: integer
-          title: Attempts
-        due_at:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          title: Due At
-        delivered_at:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          title: Delivered At
-        error:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Error
-      type: object
-      required:
-      - created_at
-      - webhook
-      - event
-      - attempts
-      - due_at
-      - delivered_at
-      - error
-      title: Delivery
-    Endpoint:
-      properties:
-        created_at:
-          type: string
-          format: date-time
-          title: Created At
-        name:
-          type: string
-          title: Name
-        url:
-          type: string
-          title: Url
-        model:
-          type: string
-          title: Model
-        max_tokens:
-          type: integer
-          title: Max Tokens
-        timeout_seconds:
-          type: number
-          title: Timeout Seconds
-      type: object
-      required:
-      - created_at
-      - name
-      - url
-      - model
-      - max_tokens
-      - timeout_seconds
-      title: Endpoint
-    EndpointRequest:
-      properties:
-        url:
-          type: string
-          maxLength: 2083
-          minLength: 1
-          format: uri
-          title: Url
-          description: Up to, and without, /chat/completions.
-        model:
-          type: string
-          maxLength: 1000
-          minLength: 1
-          title: Model
-        key:
-          anyOf:
-          - type: string
-            maxLength: 4096
-            pattern: ^[!-~]+$
-          - type: 'null'
-          title: Key
-          description: It is never shown again.
-        max_tokens:
-          type: integer
-          maximum: 100000.0
-          minimum: 1.0
-          title: Max Tokens
-          default: 512
-        timeout_seconds:
-          type: number
-          maximum: 3600.0
-          exclusiveMinimum: 0.0
-          title: Timeout Seconds
-          default: 120
-      additionalProperties: false
-      type: object
-      required:
-      - url
-      - model
-      title: EndpointRequest
-    File:
-      properties:
-        path:
-          type: string
-          title: Path
-        size:
-          type: integer
-          title: Size
-        sha256:
-          type: string
-          title: Sha256
-      type: object
-      required:
-      - path
-      - size
-      - sha256
-      title: File
-    Floor:
-      properties:
-        suite:
-          type: string
-          maxLength: 96
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
-          title: Suite
-        when:
-          type: string
-          enum:
-          - before
-          - after
-          title: When
-          description: '`after` makes it an audit, which runs after promotion and can roll it back.'
-          default: before
-        metric:
-          type: string
-          pattern: ^(pass@[1-9]\d{0,2}|accuracy|lowest_recall|recall:[\w-]+)$
-          title: Metric
-          default: pass@1
-        loop:
-          anyOf:
-          - type: string
-            maxLength: 96
-            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
-          - type: 'null'
-          title: Loop
-          description: 'Measure the pack as this loop''s critic: pass@k is then that of the fixer''s answers.'
-        samples:
-          type: integer
-          maximum: 256.0
-          minimum: 1.0
-          title: Samples
-          default: 1
-        temperature:
-          type: number
-          maximum: 2.0
-          minimum: 0.0
-          title: Temperature
-          default: 0
-        type:
-          type: string
-          const: floor
-          title: Type
-        min:
-          anyOf:
-          - type: number
-            maximum: 1.0
-            minimum: 0.0
-          - type: 'null'
-          title: Min
-        max_drop:
-          anyOf:
-          - type: number
-            maximum: 1.0
-            minimum: 0.0
-          - type: 'null'
-          title: Max Drop
-        split:
-          type: string
-          enum:
-          - train
-          - holdout
-          title: Split
-          default: holdout
-        tag:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Tag
-      additionalProperties: false
-      type: object
-      required:
-      - suite
-      - type
-      title: Floor
-    GateConfig:
-      properties:
-        accept:
+        verdict:
           type: string
           enum:
           - SHIP
           - WEAK_PASS
-          title: Accept
-          description: The worst verdict that passes.
-          default: SHIP
-        approve:
+          - FAIL
+          - BASELINE
+          - UNMEASURED
+          title: Verdict
+        results:
+          items:
+            $ref: '#/components/schemas/TaskResult'
+          type: array
+          title: Results
+        suite:
+          type: string
+          title: Suite
+        kept:
+          items:
+            type: string
+          type: array
+          title: Kept
+        lost:
+          items:
+            type: string
+          type: array
+          title: Lost
+        fixed:
+          items:
+            type: string
+          type: array
+          title: Fixed
+        failing:
+          items:
+            type: string
+          type: array
+          title: Failing
+        type:
+          type: string
+          const: anchors
+          title: Type
+        min_rate:
+          type: number
+          title: Min Rate
+        anchors:
+          type: integer
+          title: Anchors
+          description: The train tasks that production passes.
+        required:
+          type: integer
+          title: Required
+          description: How many of them must be kept.
+        tags:
+          additionalProperties:
+            $ref: '#/components/schemas/packgate__checks__pairs__Changes'
+          type: object
+          title: Tags
+        unasked:
+          type: integer
+          title: Unasked
+          description: The anchors that the candidate was not asked. Only a partial report has any.
+      type: object
+      required:
+      - when
+      - verdict
+      - results
+      - suite
+      - kept
+      - lost
+      - fixed
+      - failing
+      - type
+      - min_rate
+      - anchors
+      - required
+      - tags
+      title: AnchorsFinding
+    Answer:
+      properties:
+        output:
+          type: string
+          title: Output
+          description: All that it wrote but its reasoning.
+        passed:
           type: boolean
-          title: Approve
-          description: Leave every passing pack for a person to promote.
-          default: false
+          title: Passed
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: Why it fails.
+        detail:
+          type: string
+          title: Detail
+        reasoning:
+          type: string
+          title: Reasoning
+          description: What it thought first. No grader reads this.
+        near_tie:
+          type: boolean
+          title: Near Tie
+          description: Two tokens were so close that another batch could have given another output.
+        critique:
+          type: string
+          title: Critique
+        concluded:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Concluded
+          description: The label that the critique ends in.
+        samples_passed:
+          type: integer
+          title: Samples Passed
+          description: Where there were several samples. The other fields are the first one's.
+      type: object
+      required:
+      - output
+      - passed
+      - reason
+      - detail
+      title: Answer
+      description: A pack's graded answer. In a critic loop, `output` is the fixer's.
+    AnswerStats:
+      properties:
+        shape:
+          type: string
+          const: answers
+          title: Shape
+      type: object
+      required:
+      - shape
+      title: AnswerStats
+      description: Of a planner's ready answers.
+    AsVariant:
+      properties:
+        name:
+          type: string
+          title: Name
+        of:
+          type: string
+          title: Of
+        served:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Served
+          description: Production's variant of this name, if there is one.
         checks:
           items:
             oneOf:
-            - $ref: '#/components/schemas/Anchors'
-            - $ref: '#/components/schemas/Compare'
-            - $ref: '#/components/schemas/Floor'
+            - $ref: '#/components/schemas/AnchorsFinding'
+            - $ref: '#/components/schemas/CompareFinding'
+            - $ref: '#/components/schemas/FloorFinding'
+            - $ref: '#/components/schemas/RegressionsFinding'
+            - $ref: '#/components/schemas/DriftFinding'
             discriminator:
               propertyName: type
               mapping:
-                anchors: '#/components/schemas/Anchors'
-                compare: '#/components/schemas/Compare'
-                floor: '#/components/schemas/Floor'
+                anchors: '#/components/schemas/AnchorsFinding'
+                compare: '#/components/schemas/CompareFinding'
+                drift: '#/components/schemas/DriftFinding'
+                floor: '#/components/schemas/FloorFinding'
+                regressions: '#/components/schemas/RegressionsFinding'
           type: array
-          maxItems: 200
           title: Checks
-      additionalProperties: false
-      type: object
-      required:
-      - checks
-      title: GateConfig
-      description: A gate.
-    Hashes:
-      properties:
-        sha256:
-          items:
-            type: string
-            pattern: ^[0-9a-f]{64}$
-          type: array
-          maxItems: 1000
-          title: Sha256
-      additionalProperties: false
-      type: object
-      required:
-      - sha256
-      title: Hashes
-    ImportRequest:
-      properties:
-        model:
-          type: string
-          maxLength: 96
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
-          title: Model
-          default: default
-        base:
+          description: The same checks, against `served`.
+        holdout:
           anyOf:
-          - type: string
-            maxLength: 200
+          - $ref: '#/components/schemas/Tally'
           - type: 'null'
-          title: Base
-          description: The id of a stored pack.
-        promote:
-          type: boolean
-          title: Promote
-          default: true
-        source:
-          anyOf:
-          - type: string
-            maxLength: 1000
-            minLength: 1
-            pattern: ^[^\x00]*$
-          - $ref: '#/components/schemas/Upload'
-          title: Source
-          description: A Hugging Face id, the absolute path of a folder under PACKGATE_IMPORT_ROOTS, or an upload.
-        decoding:
-          $ref: '#/components/schemas/Decoding'
-          default:
-            max_new_tokens: 512
-            stop: []
-            repetition_penalty: 1.0
-      additionalProperties: false
       type: object
       required:
-      - source
-      title: ImportRequest
-    Job:
+      - name
+      - of
+      - served
+      - checks
+      - holdout
+      title: AsVariant
+      description: In a variant's report, `production` is the pack that it is of. This is its second comparison.
+    AuditEvent:
+      properties:
+        type:
+          type: string
+          const: pack.unaudited
+          title: Type
+        data:
+          $ref: '#/components/schemas/Unaudited'
+      type: object
+      required:
+      - type
+      - data
+      title: AuditEvent
+      description: An audit ended in an error, with no verdict. It is tried again while its pack is production.
+    AuditJob:
       properties:
         created_at:
           type: string
@@ -2928,6 +3319,7 @@ components:
           title: Id
         kind:
           type: string
+          const: audit
           title: Kind
         model:
           type: string
@@ -3000,9 +3392,19 @@ components:
           - type: 'null'
           title: Error
         request:
-          additionalProperties: true
+          properties:
+            release:
+              type: integer
+              title: Release
+            gate_version:
+              type: integer
+              title: Gate Version
+          additionalProperties: false
           type: object
-          title: Request
+          required:
+          - release
+          - gate_version
+          title: AuditRequest
         actor:
           type: string
           title: Actor
@@ -3032,7 +3434,1674 @@ components:
       - request
       - actor
       - finished_at
-      title: Job
+      title: AuditJob
+    Auth:
+      properties:
+        type:
+          type: string
+          const: access_token
+          title: Type
+          default: access_token
+        accessToken:
+          $ref: '#/components/schemas/AccessToken'
+      type: object
+      required:
+      - accessToken
+      title: Auth
+    Body_hub_paths:
+      properties:
+        paths:
+          items:
+            type: string
+          type: array
+          title: Paths
+      type: object
+      title: Body_hub_paths
+    Call:
+      properties:
+        name:
+          type: string
+          title: Name
+        arguments:
+          additionalProperties: true
+          type: object
+          title: Arguments
+      type: object
+      required:
+      - name
+      - arguments
+      title: Call
+    Change:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        actor:
+          type: string
+          title: Actor
+        action:
+          type: string
+          title: Action
+        subject:
+          type: string
+          title: Subject
+        detail:
+          $ref: '#/components/schemas/ChangeDetail'
+      type: object
+      required:
+      - created_at
+      - actor
+      - action
+      - subject
+      - detail
+      title: Change
+    ChangeDetail:
+      properties:
+        version:
+          type: integer
+          title: Version
+        suites:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Suites
+        pack:
+          type: string
+          title: Pack
+        release:
+          type: integer
+          title: Release
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+        packs:
+          items:
+            type: string
+          type: array
+          title: Packs
+        keep:
+          type: integer
+          title: Keep
+        name:
+          type: string
+          title: Name
+        scopes:
+          items:
+            type: string
+          type: array
+          title: Scopes
+        suite:
+          type: string
+          title: Suite
+        tasks:
+          items:
+            type: string
+          type: array
+          title: Tasks
+        variant:
+          type: string
+          title: Variant
+      type: object
+      title: ChangeDetail
+      description: Each action has the fields that concern it.
+    ChangedAnswer:
+      properties:
+        prompt:
+          type: string
+          title: Prompt
+        before:
+          type: string
+          title: Before
+          description: The start of the other pack's answer.
+        after:
+          type: string
+          title: After
+        share:
+          type: number
+          title: Share
+      type: object
+      required:
+      - prompt
+      - before
+      - after
+      - share
+      title: ChangedAnswer
+    ChunkJob:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          const: chunk
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          properties:
+            start:
+              type: integer
+              title: Start
+              description: The place of its first task, among the suite's train tasks.
+          additionalProperties: false
+          type: object
+          required:
+          - start
+          title: ChunkRequest
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - dataset
+      - parent
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: ChunkJob
+    Compare:
+      properties:
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+          description: '`after` makes it an audit, which runs after promotion and can roll it back.'
+          default: before
+        suite:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Suite
+        metric:
+          type: string
+          pattern: ^(pass@[1-9]\d{0,2}|accuracy|lowest_recall|recall:[\w-]+)$
+          title: Metric
+          default: pass@1
+        loop:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Loop
+          description: 'Measure the pack as this loop''s critic: pass@k is then that of the fixer''s answers.'
+        samples:
+          type: integer
+          maximum: 256.0
+          minimum: 1.0
+          title: Samples
+          default: 1
+        temperature:
+          type: number
+          maximum: 2.0
+          minimum: 0.0
+          title: Temperature
+          default: 0
+        type:
+          type: string
+          const: compare
+          title: Type
+        margin:
+          type: number
+          exclusiveMaximum: 1.0
+          exclusiveMinimum: -1.0
+          title: Margin
+          default: 0.01
+      additionalProperties: false
+      type: object
+      required:
+      - suite
+      - type
+      title: Compare
+    CompareFinding:
+      properties:
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+        verdict:
+          type: string
+          enum:
+          - SHIP
+          - WEAK_PASS
+          - FAIL
+          - BASELINE
+          - UNMEASURED
+          title: Verdict
+        results:
+          items:
+            $ref: '#/components/schemas/TaskResult'
+          type: array
+          title: Results
+        suite:
+          type: string
+          title: Suite
+        metric:
+          type: string
+          title: Metric
+        loop:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Loop
+        samples:
+          type: integer
+          title: Samples
+        temperature:
+          type: number
+          title: Temperature
+        tasks:
+          type: integer
+          title: Tasks
+        production:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Production
+        candidate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Candidate
+        verdicts:
+          additionalProperties:
+            additionalProperties:
+              type: number
+            type: object
+          propertyNames:
+            enum:
+            - production
+            - candidate
+          type: object
+          title: Verdicts
+        type:
+          type: string
+          const: compare
+          title: Type
+        margin:
+          type: number
+          title: Margin
+        won:
+          type: integer
+          title: Won
+        lost:
+          type: integer
+          title: Lost
+        delta:
+          type: number
+          title: Delta
+          description: The candidate's score minus production's. `low` and `high` are its 95% interval.
+        low:
+          type: number
+          title: Low
+        high:
+          type: number
+          title: High
+        tasks_needed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Tasks Needed
+          description: For SHIP at these rates. Null if it ships, or if no number would do.
+      type: object
+      required:
+      - when
+      - verdict
+      - results
+      - suite
+      - metric
+      - loop
+      - samples
+      - temperature
+      - tasks
+      - production
+      - candidate
+      - type
+      - margin
+      title: CompareFinding
+      description: '`won` to `tasks_needed` are absent for a first pack, and where the check is UNMEASURED.'
+    Confusion:
+      properties:
+        reference:
+          type: string
+          title: Reference
+        answer:
+          type: string
+          title: Answer
+        production:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Production
+          description: How often production gave this answer.
+        candidate:
+          type: integer
+          title: Candidate
+      type: object
+      required:
+      - reference
+      - answer
+      - production
+      - candidate
+      title: Confusion
+    CurriculumStats:
+      properties:
+        rows:
+          additionalProperties:
+            additionalProperties:
+              type: integer
+            type: object
+          type: object
+          title: Rows
+        anchor_share:
+          type: number
+          title: Anchor Share
+        mean_prompt_tokens:
+          type: number
+          title: Mean Prompt Tokens
+        mean_completion_tokens:
+          type: number
+          title: Mean Completion Tokens
+        left_out:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Left Out
+      type: object
+      required:
+      - rows
+      - anchor_share
+      - mean_prompt_tokens
+      - mean_completion_tokens
+      - left_out
+      title: CurriculumStats
+      description: Of what a surgery trained on. `rows` counts by suite and kind, and `left_out` by cause.
+    Dataset:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        digest:
+          type: string
+          title: Digest
+        rows:
+          type: integer
+          title: Rows
+        stats:
+          anyOf:
+          - $ref: '#/components/schemas/ExampleStats'
+          - $ref: '#/components/schemas/PreferenceStats'
+          - $ref: '#/components/schemas/RolloutStats'
+          - $ref: '#/components/schemas/AnswerStats'
+          - $ref: '#/components/schemas/CurriculumStats'
+          title: Stats
+      type: object
+      required:
+      - created_at
+      - name
+      - digest
+      - rows
+      - stats
+      title: Dataset
+    DatasetForm:
+      properties:
+        name:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Name
+        file:
+          type: string
+          format: binary
+          contentMediaType: application/octet-stream
+          title: File
+        columns:
+          items:
+            type: string
+            maxLength: 300
+            pattern: ^[^=]+=.*$
+          type: array
+          maxItems: 50
+          title: Columns
+          description: 'Such as `prompt=question`: the field, and the file''s column that holds it.'
+          default: []
+        template:
+          anyOf:
+          - type: string
+            maxLength: 100000
+          - type: 'null'
+          title: Template
+          description: The prompt, with `{{column}}` where a column's value goes.
+        system:
+          anyOf:
+          - type: string
+            maxLength: 100000
+          - type: 'null'
+          title: System
+          description: The system prompt of the rows that have none.
+        dry_run:
+          type: boolean
+          title: Dry Run
+          description: Say how the file would be read, and store nothing.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - file
+      title: DatasetForm
+    Decoding:
+      properties:
+        max_new_tokens:
+          type: integer
+          maximum: 32768.0
+          minimum: 1.0
+          title: Max New Tokens
+          default: 512
+        stop:
+          items:
+            type: string
+            maxLength: 100
+            minLength: 1
+          type: array
+          maxItems: 16
+          title: Stop
+          default: []
+        repetition_penalty:
+          type: number
+          maximum: 2.0
+          minimum: 0.5
+          title: Repetition Penalty
+          default: 1.0
+        template:
+          patternProperties:
+            ^[a-z][a-z0-9_]*$:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 1000
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 16
+          title: Template
+          description: Options of the chat template, such as `enable_thinking`.
+          default: {}
+      additionalProperties: false
+      type: object
+      title: Decoding
+    Delivery:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        webhook:
+          type: string
+          title: Webhook
+        event:
+          type: string
+          title: Event
+        attempts:
+          type: integer
+          title: Attempts
+        due_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Due At
+        delivered_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Delivered At
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+      type: object
+      required:
+      - created_at
+      - webhook
+      - event
+      - attempts
+      - due_at
+      - delivered_at
+      - error
+      title: Delivery
+    Distance:
+      properties:
+        pack:
+          type: string
+          title: Pack
+        share:
+          type: number
+          title: Share
+          description: Of that pack's tokens, those that the candidate would change.
+        prompts:
+          type: integer
+          title: Prompts
+        tokens:
+          type: integer
+          title: Tokens
+        most_changed:
+          items:
+            $ref: '#/components/schemas/ChangedAnswer'
+          type: array
+          title: Most Changed
+      type: object
+      required:
+      - pack
+      - share
+      - prompts
+      - tokens
+      - most_changed
+      title: Distance
+      description: How far the candidate is from another pack, on general prompts that no suite covers.
+    Distances:
+      properties:
+        production:
+          anyOf:
+          - $ref: '#/components/schemas/Distance'
+          - type: 'null'
+        imported:
+          anyOf:
+          - $ref: '#/components/schemas/Distance'
+          - type: 'null'
+          description: The imported model that the candidate descends from.
+      type: object
+      required:
+      - production
+      - imported
+      title: Distances
+      description: Each is null where there is no such other pack, or its weights are gone.
+    Drift:
+      properties:
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+          description: '`after` makes it an audit, which runs after promotion and can roll it back.'
+          default: before
+        type:
+          type: string
+          const: drift
+          title: Type
+        max:
+          type: number
+          exclusiveMaximum: 1.0
+          minimum: 0.0
+          title: Max
+          description: The largest share of tokens that the pack may change.
+        against:
+          type: string
+          enum:
+          - production
+          - imported
+          title: Against
+          default: production
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - max
+      title: Drift
+    DriftFinding:
+      properties:
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+        verdict:
+          type: string
+          enum:
+          - SHIP
+          - WEAK_PASS
+          - FAIL
+          - BASELINE
+          - UNMEASURED
+          title: Verdict
+        results:
+          items:
+            $ref: '#/components/schemas/TaskResult'
+          type: array
+          title: Results
+        type:
+          type: string
+          const: drift
+          title: Type
+        suite:
+          type: 'null'
+          title: Suite
+        max:
+          type: number
+          title: Max
+        against:
+          type: string
+          enum:
+          - production
+          - imported
+          title: Against
+        share:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Share
+      type: object
+      required:
+      - when
+      - verdict
+      - results
+      - type
+      - suite
+      - max
+      - against
+      - share
+      title: DriftFinding
+    Ended:
+      properties:
+        kind:
+          type: string
+          title: Kind
+        model:
+          type: string
+          title: Model
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+        verdict:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        job:
+          type: string
+          title: Job
+        release:
+          type: integer
+          title: Release
+      type: object
+      required:
+      - kind
+      - model
+      - pack
+      - dataset
+      - verdict
+      - promoted
+      - note
+      - error
+      - job
+      - release
+      title: Ended
+    Endpoint:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        url:
+          type: string
+          title: Url
+        model:
+          type: string
+          title: Model
+        max_tokens:
+          type: integer
+          title: Max Tokens
+        timeout_seconds:
+          type: number
+          title: Timeout Seconds
+      type: object
+      required:
+      - created_at
+      - name
+      - url
+      - model
+      - max_tokens
+      - timeout_seconds
+      title: Endpoint
+    EndpointRequest:
+      properties:
+        url:
+          type: string
+          maxLength: 2083
+          minLength: 1
+          format: uri
+          title: Url
+          description: Up to, and without, /chat/completions.
+        model:
+          type: string
+          maxLength: 1000
+          minLength: 1
+          title: Model
+        key:
+          anyOf:
+          - type: string
+            maxLength: 4096
+            pattern: ^[!-~]+$
+          - type: 'null'
+          title: Key
+          description: It is stored encrypted, and never shown again.
+        max_tokens:
+          type: integer
+          maximum: 100000.0
+          minimum: 1.0
+          title: Max Tokens
+          description: A model's reasoning counts against it. An answer that reaches it is an error.
+          default: 2048
+        timeout_seconds:
+          type: number
+          maximum: 3600.0
+          exclusiveMinimum: 0.0
+          title: Timeout Seconds
+          default: 120
+      additionalProperties: false
+      type: object
+      required:
+      - url
+      - model
+      title: EndpointRequest
+    ExampleStats:
+      properties:
+        completions:
+          type: integer
+          title: Completions
+        mean_characters:
+          type: number
+          title: Mean Characters
+      type: object
+      required:
+      - completions
+      - mean_characters
+      title: ExampleStats
+      description: Of prompts, with or without completions.
+    File:
+      properties:
+        path:
+          type: string
+          title: Path
+        size:
+          type: integer
+          title: Size
+        sha256:
+          type: string
+          title: Sha256
+      type: object
+      required:
+      - path
+      - size
+      - sha256
+      title: File
+    Floor:
+      properties:
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+          description: '`after` makes it an audit, which runs after promotion and can roll it back.'
+          default: before
+        suite:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Suite
+        metric:
+          type: string
+          pattern: ^(pass@[1-9]\d{0,2}|accuracy|lowest_recall|recall:[\w-]+)$
+          title: Metric
+          default: pass@1
+        loop:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Loop
+          description: 'Measure the pack as this loop''s critic: pass@k is then that of the fixer''s answers.'
+        samples:
+          type: integer
+          maximum: 256.0
+          minimum: 1.0
+          title: Samples
+          default: 1
+        temperature:
+          type: number
+          maximum: 2.0
+          minimum: 0.0
+          title: Temperature
+          default: 0
+        type:
+          type: string
+          const: floor
+          title: Type
+        min:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Min
+        max_drop:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Max Drop
+        split:
+          type: string
+          enum:
+          - train
+          - holdout
+          title: Split
+          default: holdout
+        tag:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Tag
+      additionalProperties: false
+      type: object
+      required:
+      - suite
+      - type
+      title: Floor
+    FloorFinding:
+      properties:
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+        verdict:
+          type: string
+          enum:
+          - SHIP
+          - WEAK_PASS
+          - FAIL
+          - BASELINE
+          - UNMEASURED
+          title: Verdict
+        results:
+          items:
+            $ref: '#/components/schemas/TaskResult'
+          type: array
+          title: Results
+        suite:
+          type: string
+          title: Suite
+        metric:
+          type: string
+          title: Metric
+        loop:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Loop
+        samples:
+          type: integer
+          title: Samples
+        temperature:
+          type: number
+          title: Temperature
+        tasks:
+          type: integer
+          title: Tasks
+        production:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Production
+        candidate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Candidate
+        verdicts:
+          additionalProperties:
+            additionalProperties:
+              type: number
+            type: object
+          propertyNames:
+            enum:
+            - production
+            - candidate
+          type: object
+          title: Verdicts
+        type:
+          type: string
+          const: floor
+          title: Type
+        min:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Min
+        max_drop:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Max Drop
+        split:
+          type: string
+          enum:
+          - train
+          - holdout
+          title: Split
+        tag:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Tag
+      type: object
+      required:
+      - when
+      - verdict
+      - results
+      - suite
+      - metric
+      - loop
+      - samples
+      - temperature
+      - tasks
+      - production
+      - candidate
+      - type
+      - min
+      - max_drop
+      - split
+      - tag
+      title: FloorFinding
+    GateConfig:
+      properties:
+        accept:
+          type: string
+          enum:
+          - SHIP
+          - WEAK_PASS
+          title: Accept
+          description: The worst verdict that passes.
+          default: SHIP
+        approve:
+          type: boolean
+          title: Approve
+          description: Leave every passing pack for a person to promote.
+          default: false
+        checks:
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/Anchors'
+            - $ref: '#/components/schemas/Compare'
+            - $ref: '#/components/schemas/Floor'
+            - $ref: '#/components/schemas/Regressions'
+            - $ref: '#/components/schemas/Drift'
+            discriminator:
+              propertyName: type
+              mapping:
+                anchors: '#/components/schemas/Anchors'
+                compare: '#/components/schemas/Compare'
+                drift: '#/components/schemas/Drift'
+                floor: '#/components/schemas/Floor'
+                regressions: '#/components/schemas/Regressions'
+          type: array
+          maxItems: 400
+          title: Checks
+        fail_fast:
+          type: boolean
+          title: Fail Fast
+          description: Stop as soon as the pack has lost more anchors than it may. Its report is then partial.
+          default: false
+        runner:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Runner
+          description: A runner that the workers' operator has configured. Both packs answer through it.
+        variants:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9._-]*$:
+              $ref: '#/components/schemas/VariantRule'
+          propertyNames:
+            maxLength: 96
+          type: object
+          maxProperties: 20
+          title: Variants
+          description: By a variant's name, such as `q4`.
+          default: {}
+      additionalProperties: false
+      type: object
+      required:
+      - checks
+      title: GateConfig
+      description: A gate.
+    GateJob:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          const: gate
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          properties: {}
+          additionalProperties: false
+          type: object
+          title: GateRequest
+          description: The job's `pack` is all that it needs.
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - dataset
+      - parent
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: GateJob
+    HTTPValidationError:
+      properties:
+        detail:
+          items:
+            $ref: '#/components/schemas/ValidationError'
+          type: array
+          title: Detail
+      type: object
+      title: HTTPValidationError
+    Hashes:
+      properties:
+        sha256:
+          items:
+            type: string
+            pattern: ^[0-9a-f]{64}$
+          type: array
+          maxItems: 1000
+          title: Sha256
+      additionalProperties: false
+      type: object
+      required:
+      - sha256
+      title: Hashes
+    Health:
+      properties:
+        status:
+          type: string
+          const: ok
+          title: Status
+      type: object
+      required:
+      - status
+      title: Health
+    Holdout:
+      properties:
+        won:
+          type: integer
+          title: Won
+        lost:
+          type: integer
+          title: Lost
+        tasks:
+          type: integer
+          title: Tasks
+        passed:
+          type: integer
+          title: Passed
+        tags:
+          additionalProperties:
+            $ref: '#/components/schemas/Tally'
+          type: object
+          title: Tags
+        left_out:
+          type: integer
+          title: Left Out
+          description: Tasks that do not count, as a pack or its ancestors trained on them.
+        candidates_tried:
+          type: integer
+          title: Candidates Tried
+          description: The packs that have met this holdout. The more, the likelier a lucky one.
+      type: object
+      required:
+      - won
+      - lost
+      - tasks
+      - passed
+      - left_out
+      - candidates_tried
+      title: Holdout
+      description: Over the holdouts of all the suites that were measured, whatever the checks are.
+    ImportJob:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          const: import
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          properties:
+            model:
+              type: string
+              maxLength: 96
+              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+              title: Model
+              default: default
+            base:
+              anyOf:
+              - type: string
+                maxLength: 200
+              - type: 'null'
+              title: Base
+              description: The id of a stored pack.
+            promote:
+              type: boolean
+              title: Promote
+              default: true
+            source:
+              anyOf:
+              - type: string
+                maxLength: 1000
+                minLength: 1
+                pattern: ^[^\x00]*$
+              - $ref: '#/components/schemas/Upload'
+              title: Source
+              description: A Hugging Face id, the absolute path of a folder under PACKGATE_IMPORT_ROOTS, or an upload.
+            decoding:
+              $ref: '#/components/schemas/Decoding'
+              default:
+                max_new_tokens: 512
+                stop: []
+                repetition_penalty: 1.0
+          additionalProperties: false
+          type: object
+          required:
+          - source
+          title: ImportRequest
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - dataset
+      - parent
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: ImportJob
+    ImportRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Model
+          default: default
+        base:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+          title: Base
+          description: The id of a stored pack.
+        promote:
+          type: boolean
+          title: Promote
+          default: true
+        source:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - $ref: '#/components/schemas/Upload'
+          title: Source
+          description: A Hugging Face id, the absolute path of a folder under PACKGATE_IMPORT_ROOTS, or an upload.
+        decoding:
+          $ref: '#/components/schemas/Decoding'
+          default:
+            max_new_tokens: 512
+            stop: []
+            repetition_penalty: 1.0
+      additionalProperties: false
+      type: object
+      required:
+      - source
+      title: ImportRequest
+    JobEvent:
+      properties:
+        type:
+          type: string
+          enum:
+          - job.succeeded
+          - job.failed
+          - job.cancelled
+          title: Type
+        data:
+          $ref: '#/components/schemas/Ended'
+      type: object
+      required:
+      - type
+      - data
+      title: JobEvent
+      description: A job ended.
+    Judged:
+      properties:
+        model:
+          type: string
+          title: Model
+        release:
+          type: integer
+          title: Release
+        pack:
+          type: string
+          title: Pack
+        name:
+          type: string
+          title: Name
+        variant:
+          type: string
+          title: Variant
+        digest:
+          type: string
+          title: Digest
+        verdict:
+          type: string
+          title: Verdict
+      type: object
+      required:
+      - model
+      - release
+      - pack
+      - name
+      - variant
+      - digest
+      - verdict
+      title: Judged
+    Labels:
+      properties:
+        suite:
+          type: string
+          title: Suite
+        split:
+          type: string
+          enum:
+          - train
+          - holdout
+          title: Split
+        recall:
+          additionalProperties:
+            $ref: '#/components/schemas/Recall'
+          type: object
+          title: Recall
+        confusions:
+          items:
+            $ref: '#/components/schemas/Confusion'
+          type: array
+          title: Confusions
+          description: The candidate's commonest.
+        no_label:
+          type: integer
+          title: No Label
+          description: How many of the candidate's answers are no label at all.
+        not_labels:
+          items:
+            $ref: '#/components/schemas/NotALabel'
+          type: array
+          title: Not Labels
+          description: The commonest of those.
+      type: object
+      required:
+      - suite
+      - split
+      - recall
+      - confusions
+      - no_label
+      - not_labels
+      title: Labels
+      description: For a suite whose references are a small set of labels.
+    LargeFile:
+      properties:
+        oid:
+          type: string
+          title: Oid
+        size:
+          type: integer
+          title: Size
+        pointerSize:
+          type: integer
+          title: Pointersize
+          default: 0
+      type: object
+      required:
+      - oid
+      - size
+      title: LargeFile
     Loop-Input:
       properties:
         planner:
@@ -3060,6 +5129,57 @@ components:
       - critics
       - fixer
       title: Loop
+    Losses:
+      properties:
+        wins:
+          type: integer
+          title: Wins
+          description: The holdout tasks that production passes.
+        lost:
+          items:
+            type: string
+          type: array
+          title: Lost
+          description: The ids of those that the candidate fails.
+        low:
+          type: number
+          title: Low
+          description: The exact lower bound on the share that is lost.
+      type: object
+      required:
+      - wins
+      - lost
+      - low
+      title: Losses
+    Miss:
+      properties:
+        suite:
+          type: string
+          title: Suite
+        id:
+          type: string
+          title: Id
+        output:
+          type: string
+          title: Output
+        reference:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reference
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+      type: object
+      required:
+      - suite
+      - id
+      - output
+      - reference
+      - reason
+      title: Miss
     Missing:
       properties:
         missing:
@@ -3077,6 +5197,15 @@ components:
           type: string
           format: date-time
           title: Created At
+        description:
+          type: string
+          title: Description
+          default: ''
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
         name:
           type: string
           title: Name
@@ -3115,6 +5244,44 @@ components:
       - loops
       - production
       title: Model
+    ModelInfo:
+      properties:
+        id:
+          type: string
+          title: Id
+        sha:
+          type: string
+          title: Sha
+        private:
+          type: boolean
+          title: Private
+          default: true
+        library_name:
+          type: string
+          title: Library Name
+          default: transformers
+        pipeline_tag:
+          type: string
+          title: Pipeline Tag
+          default: text-generation
+        tags:
+          items:
+            type: string
+          type: array
+          title: Tags
+          default:
+          - packgate
+        siblings:
+          items:
+            $ref: '#/components/schemas/Sibling'
+          type: array
+          title: Siblings
+      type: object
+      required:
+      - id
+      - sha
+      - siblings
+      title: ModelInfo
     ModelRequest:
       properties:
         gate:
@@ -3142,6 +5309,15 @@ components:
           type: string
           format: date-time
           title: Created At
+        description:
+          type: string
+          title: Description
+          default: ''
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
         name:
           type: string
           title: Name
@@ -3158,6 +5334,43 @@ components:
       - gate_version
       - release
       title: ModelSummary
+    Moved:
+      properties:
+        model:
+          type: string
+          title: Model
+        release:
+          type: integer
+          title: Release
+        pack:
+          type: string
+          title: Pack
+        digest:
+          type: string
+          title: Digest
+        previous:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Previous
+        actor:
+          type: string
+          title: Actor
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+      type: object
+      required:
+      - model
+      - release
+      - pack
+      - digest
+      - previous
+      - actor
+      - reason
+      title: Moved
     NewToken:
       properties:
         created_at:
@@ -3195,6 +5408,36 @@ components:
       - scopes
       - revoked_at
       title: NewToken
+    NewVariant:
+      properties:
+        name:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Name
+        source:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - $ref: '#/components/schemas/Upload'
+          - type: 'null'
+          title: Source
+          description: 'An upload, or an absolute path under PACKGATE_IMPORT_ROOTS: a GGUF file, or a quantised
+            model''s folder.
+
+
+            Left out, a worker makes the variant: `lora` by itself, and any other with its converter of that name.'
+        promote:
+          type: boolean
+          title: Promote
+          default: true
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: NewVariant
     NewWebhook:
       properties:
         created_at:
@@ -3212,6 +5455,10 @@ components:
             type: string
           type: array
           title: Events
+        format:
+          type: string
+          title: Format
+          default: standard
         secret:
           type: string
           title: Secret
@@ -3223,12 +5470,106 @@ components:
       - events
       - secret
       title: NewWebhook
+    NextRequest:
+      properties:
+        why:
+          type: string
+          title: Why
+        method:
+          type: string
+          const: POST
+          title: Method
+        path:
+          type: string
+          enum:
+          - /surgeries
+          - /training-jobs
+          - /rollouts
+          title: Path
+        body:
+          anyOf:
+          - $ref: '#/components/schemas/SurgeryRequest'
+          - $ref: '#/components/schemas/TrainingRequest'
+          - $ref: '#/components/schemas/RolloutRequest'
+          title: Body
+      type: object
+      required:
+      - why
+      - method
+      - path
+      - body
+      title: NextRequest
+    NotALabel:
+      properties:
+        answer:
+          type: string
+          title: Answer
+        count:
+          type: integer
+          title: Count
+      type: object
+      required:
+      - answer
+      - count
+      title: NotALabel
+    Notes:
+      properties:
+        description:
+          type: string
+          title: Description
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+      type: object
+      required:
+      - description
+      - labels
+      title: Notes
+    NotesChange:
+      properties:
+        description:
+          anyOf:
+          - type: string
+            maxLength: 5000
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Description
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9._-]*$:
+              anyOf:
+              - type: string
+                maxLength: 200
+                pattern: ^[^\x00]*$
+              - type: 'null'
+          propertyNames:
+            maxLength: 96
+          type: object
+          maxProperties: 50
+          title: Labels
+          description: Null removes a label.
+          default: {}
+      additionalProperties: false
+      type: object
+      title: NotesChange
+      description: What is left out stays as it is.
     Pack:
       properties:
         created_at:
           type: string
           format: date-time
           title: Created At
+        description:
+          type: string
+          title: Description
+          default: ''
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
         id:
           type: string
           title: Id
@@ -3265,8 +5606,8 @@ components:
           title: Adapter
         recipe:
           anyOf:
-          - additionalProperties: true
-            type: object
+          - $ref: '#/components/schemas/Recipe'
+          - $ref: '#/components/schemas/TrainingRecipe'
           - type: 'null'
           title: Recipe
         dataset:
@@ -3293,6 +5634,12 @@ components:
           - type: 'null'
           title: Collected At
           description: When `packgate gc` removed its weights.
+        variant:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Variant
+          description: Its name, if this is a variant of the pack `parent`.
       type: object
       required:
       - created_at
@@ -3312,6 +5659,47 @@ components:
       - pinned
       - collected_at
       title: Pack
+    ? Page_Annotated_Union_ImportJob__SurgeryJob__TrainingJob__VariantJob__TryJob__GateJob__AuditJob__RecheckJob__RolloutsJob__ChunkJob___Discriminator__
+    : properties:
+        items:
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/ImportJob'
+            - $ref: '#/components/schemas/SurgeryJob'
+            - $ref: '#/components/schemas/TrainingJob'
+            - $ref: '#/components/schemas/VariantJob'
+            - $ref: '#/components/schemas/TryJob'
+            - $ref: '#/components/schemas/GateJob'
+            - $ref: '#/components/schemas/AuditJob'
+            - $ref: '#/components/schemas/RecheckJob'
+            - $ref: '#/components/schemas/RolloutsJob'
+            - $ref: '#/components/schemas/ChunkJob'
+            discriminator:
+              propertyName: kind
+              mapping:
+                audit: '#/components/schemas/AuditJob'
+                chunk: '#/components/schemas/ChunkJob'
+                gate: '#/components/schemas/GateJob'
+                import: '#/components/schemas/ImportJob'
+                recheck: '#/components/schemas/RecheckJob'
+                rollouts: '#/components/schemas/RolloutsJob'
+                surgery: '#/components/schemas/SurgeryJob'
+                training: '#/components/schemas/TrainingJob'
+                try: '#/components/schemas/TryJob'
+                variant: '#/components/schemas/VariantJob'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Annotated[Union[ImportJob, SurgeryJob, TrainingJob, VariantJob, TryJob, GateJob, AuditJob, RecheckJob,
+        RolloutsJob, ChunkJob], Discriminator]]
     Page_Change_:
       properties:
         items:
@@ -3380,23 +5768,6 @@ components:
       - items
       - next
       title: Page[Endpoint]
-    Page_Job_:
-      properties:
-        items:
-          items:
-            $ref: '#/components/schemas/Job'
-          type: array
-          title: Items
-        next:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Next
-      type: object
-      required:
-      - items
-      - next
-      title: Page[Job]
     Page_Loop_:
       properties:
         items:
@@ -3550,6 +5921,110 @@ components:
       - items
       - next
       title: Page[Worker]
+    Pairs:
+      properties:
+        train:
+          type: integer
+          title: Train
+        test:
+          type: integer
+          title: Test
+      type: object
+      required:
+      - train
+      - test
+      title: Pairs
+    Pinned:
+      properties:
+        suite_version:
+          type: integer
+          title: Suite Version
+        pack:
+          type: string
+          title: Pack
+        critic:
+          type: string
+          title: Critic
+        loop:
+          $ref: '#/components/schemas/packgate__schemas__roles__Loop'
+      additionalProperties: false
+      type: object
+      required:
+      - suite_version
+      - pack
+      - critic
+      - loop
+      title: Pinned
+      description: What all the chunks of a rollouts job see, whatever changes while they run.
+    PinnedRollouts:
+      properties:
+        asked:
+          $ref: '#/components/schemas/RolloutRequest'
+        pinned:
+          $ref: '#/components/schemas/Pinned'
+      additionalProperties: false
+      type: object
+      required:
+      - asked
+      - pinned
+      title: PinnedRollouts
+    PreferenceStats:
+      properties:
+        pairs:
+          $ref: '#/components/schemas/Pairs'
+        says_correct:
+          $ref: '#/components/schemas/Sides'
+        gap:
+          type: number
+          title: Gap
+      type: object
+      required:
+      - pairs
+      - says_correct
+      - gap
+      title: PreferenceStats
+    Preview:
+      properties:
+        id:
+          type: string
+          title: Id
+        messages:
+          items:
+            $ref: '#/components/schemas/packgate__schemas__responses__data__Message'
+          type: array
+          title: Messages
+        tools:
+          items:
+            type: string
+          type: array
+          title: Tools
+          description: Their names.
+        references:
+          items:
+            type: string
+          type: array
+          title: References
+        tool_calls:
+          items:
+            $ref: '#/components/schemas/Call'
+          type: array
+          title: Tool Calls
+        conditions:
+          items:
+            type: string
+          type: array
+          title: Conditions
+          description: Each as promptfoo writes it, such as `icontains:thanks`.
+      type: object
+      required:
+      - id
+      - messages
+      - tools
+      - references
+      - tool_calls
+      - conditions
+      title: Preview
+      description: A task as the model will see it, and what it should answer.
     Problem:
       properties:
         type:
@@ -3577,6 +6052,15 @@ components:
           type: string
           format: date-time
           title: Created At
+        description:
+          type: string
+          title: Description
+          default: ''
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
         id:
           type: string
           title: Id
@@ -3613,8 +6097,8 @@ components:
           title: Adapter
         recipe:
           anyOf:
-          - additionalProperties: true
-            type: object
+          - $ref: '#/components/schemas/Recipe'
+          - $ref: '#/components/schemas/TrainingRecipe'
           - type: 'null'
           title: Recipe
         dataset:
@@ -3641,6 +6125,12 @@ components:
           - type: 'null'
           title: Collected At
           description: When `packgate gc` removed its weights.
+        variant:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Variant
+          description: Its name, if this is a variant of the pack `parent`.
         release:
           type: integer
           title: Release
@@ -3675,17 +6165,237 @@ components:
       additionalProperties: false
       type: object
       title: PromoteRequest
-    RecheckRequest:
+    Question:
       properties:
-        model:
+        prompt:
           type: string
-          maxLength: 96
-          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
-          title: Model
-          default: default
+          maxLength: 100000
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Prompt
+        suite:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Suite
+          description: Ask as this suite does, with its system prompt and limits. Left out, the gate's first suite.
       additionalProperties: false
       type: object
-      title: RecheckRequest
+      required:
+      - prompt
+      title: Question
+    Readiness:
+      properties:
+        status:
+          type: string
+          const: ok
+          title: Status
+        store:
+          type: string
+          enum:
+          - ok
+          - down
+          title: Store
+        broker:
+          type: string
+          enum:
+          - ok
+          - down
+          title: Broker
+      type: object
+      required:
+      - status
+      - store
+      - broker
+      title: Readiness
+    Reading:
+      properties:
+        format:
+          type: string
+          enum:
+          - JSON
+          - CSV
+          - spreadsheet
+          - Parquet
+          title: Format
+        shapes:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Shapes
+          description: How many rows had each shape, such as `Alpaca` or `multiple choice`.
+        unused_columns:
+          items:
+            type: string
+          type: array
+          title: Unused Columns
+          description: They reach neither the model nor the grader.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          default: []
+        first:
+          anyOf:
+          - $ref: '#/components/schemas/Preview'
+          - type: 'null'
+          description: A dataset of ready answers has no task to show.
+      type: object
+      required:
+      - format
+      - shapes
+      - unused_columns
+      title: Reading
+      description: How a file was read.
+    Recall:
+      properties:
+        tasks:
+          type: integer
+          title: Tasks
+        production:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Production
+        candidate:
+          type: number
+          title: Candidate
+      type: object
+      required:
+      - tasks
+      - production
+      - candidate
+      title: Recall
+    RecheckJob:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          const: recheck
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          properties:
+            release:
+              type: integer
+              title: Release
+            gate_version:
+              type: integer
+              title: Gate Version
+          additionalProperties: false
+          type: object
+          required:
+          - release
+          - gate_version
+          title: RecheckRequest
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - dataset
+      - parent
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: RecheckJob
     Recipe:
       properties:
         rank:
@@ -3866,6 +6576,190 @@ components:
       type: object
       title: Recipe
       description: A surgery's.
+    Ref:
+      properties:
+        name:
+          type: string
+          title: Name
+        ref:
+          type: string
+          title: Ref
+        targetCommit:
+          type: string
+          title: Targetcommit
+      type: object
+      required:
+      - name
+      - ref
+      - targetCommit
+      title: Ref
+    Refs:
+      properties:
+        branches:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Branches
+        tags:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Tags
+        converts:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Converts
+          default: []
+        pullRequests:
+          items:
+            $ref: '#/components/schemas/Ref'
+          type: array
+          title: Pullrequests
+          default: []
+      type: object
+      required:
+      - branches
+      - tags
+      title: Refs
+    Regressions:
+      properties:
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+          description: '`after` makes it an audit, which runs after promotion and can roll it back.'
+          default: before
+        suite:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Suite
+        type:
+          type: string
+          const: regressions
+          title: Type
+        max_rate:
+          type: number
+          exclusiveMaximum: 1.0
+          minimum: 0.0
+          title: Max Rate
+          description: It fails a pack that has surely lost a larger share of production's wins, in all or in one
+            tag.
+          default: 0.2
+      additionalProperties: false
+      type: object
+      required:
+      - suite
+      - type
+      title: Regressions
+    RegressionsFinding:
+      properties:
+        when:
+          type: string
+          enum:
+          - before
+          - after
+          title: When
+        verdict:
+          type: string
+          enum:
+          - SHIP
+          - WEAK_PASS
+          - FAIL
+          - BASELINE
+          - UNMEASURED
+          title: Verdict
+        results:
+          items:
+            $ref: '#/components/schemas/TaskResult'
+          type: array
+          title: Results
+        suite:
+          type: string
+          title: Suite
+        wins:
+          type: integer
+          title: Wins
+        lost:
+          items:
+            type: string
+          type: array
+          title: Lost
+        low:
+          type: number
+          title: Low
+        type:
+          type: string
+          const: regressions
+          title: Type
+        max_rate:
+          type: number
+          title: Max Rate
+        tags:
+          additionalProperties:
+            $ref: '#/components/schemas/Losses'
+          type: object
+          title: Tags
+          description: Each tag in which production has a win. Their bounds are corrected for their number.
+      type: object
+      required:
+      - when
+      - verdict
+      - results
+      - suite
+      - wins
+      - lost
+      - low
+      - type
+      - max_rate
+      - tags
+      title: RegressionsFinding
+    Rejected:
+      properties:
+        model:
+          type: string
+          title: Model
+        release:
+          type: integer
+          title: Release
+        pack:
+          type: string
+          title: Pack
+        digest:
+          type: string
+          title: Digest
+        verdict:
+          type: string
+          title: Verdict
+        job:
+          type: string
+          title: Job
+      type: object
+      required:
+      - model
+      - release
+      - pack
+      - digest
+      - verdict
+      - job
+      title: Rejected
+    RejectionEvent:
+      properties:
+        type:
+          type: string
+          const: pack.rejected
+          title: Type
+        data:
+          $ref: '#/components/schemas/Rejected'
+      type: object
+      required:
+      - type
+      - data
+      title: RejectionEvent
+      description: A job's pack did not pass the gate.
     Release:
       properties:
         created_at:
@@ -3915,6 +6809,65 @@ components:
       - actor
       - reason
       title: Release
+    ReleaseEvent:
+      properties:
+        type:
+          type: string
+          enum:
+          - pack.promoted
+          - pack.rolled_back
+          title: Type
+        data:
+          $ref: '#/components/schemas/Moved'
+      type: object
+      required:
+      - type
+      - data
+      title: ReleaseEvent
+      description: The alias moved. `pack` is production now.
+    RepoFile:
+      properties:
+        type:
+          type: string
+          const: file
+          title: Type
+          default: file
+        path:
+          type: string
+          title: Path
+        size:
+          type: integer
+          title: Size
+        oid:
+          type: string
+          title: Oid
+        lfs:
+          $ref: '#/components/schemas/LargeFile'
+      type: object
+      required:
+      - path
+      - size
+      - oid
+      - lfs
+      title: RepoFile
+    RepoFolder:
+      properties:
+        type:
+          type: string
+          const: directory
+          title: Type
+          default: directory
+        path:
+          type: string
+          title: Path
+        oid:
+          type: string
+          title: Oid
+      type: object
+      required:
+      - path
+      - oid
+      title: RepoFolder
     Report:
       properties:
         created_at:
@@ -3954,6 +6907,14 @@ components:
         passed:
           type: boolean
           title: Passed
+        holdout:
+          $ref: '#/components/schemas/Holdout'
+        partial:
+          type: boolean
+          title: Partial
+          description: The gate stopped at lost anchors. The report has that check alone, no holdout, and never
+            passes.
+          default: false
         digest:
           type: string
           title: Digest
@@ -3962,28 +6923,58 @@ components:
           - type: string
           - type: 'null'
           title: Production
-        runtime:
-          additionalProperties:
-            type: string
-          type: object
-          title: Runtime
         checks:
           items:
-            additionalProperties: true
-            type: object
+            oneOf:
+            - $ref: '#/components/schemas/AnchorsFinding'
+            - $ref: '#/components/schemas/CompareFinding'
+            - $ref: '#/components/schemas/FloorFinding'
+            - $ref: '#/components/schemas/RegressionsFinding'
+            - $ref: '#/components/schemas/DriftFinding'
+            discriminator:
+              propertyName: type
+              mapping:
+                anchors: '#/components/schemas/AnchorsFinding'
+                compare: '#/components/schemas/CompareFinding'
+                drift: '#/components/schemas/DriftFinding'
+                floor: '#/components/schemas/FloorFinding'
+                regressions: '#/components/schemas/RegressionsFinding'
           type: array
           title: Checks
+        waived:
+          items:
+            $ref: '#/components/schemas/Waived'
+          type: array
+          title: Waived
+          default: []
+        variant:
+          anyOf:
+          - $ref: '#/components/schemas/AsVariant'
+          - type: 'null'
+        labels:
+          items:
+            $ref: '#/components/schemas/Labels'
+          type: array
+          title: Labels
+          default: []
+        drift:
+          $ref: '#/components/schemas/Distances'
+          default: {}
+        misses:
+          items:
+            $ref: '#/components/schemas/Miss'
+          type: array
+          title: Misses
+          description: Where the pack passes no task at all, two of its outputs.
+          default: []
+        runtime:
+          $ref: '#/components/schemas/Runtime'
         loops:
           additionalProperties:
             $ref: '#/components/schemas/packgate__schemas__roles__Loop'
           type: object
           title: Loops
           description: Each loop as it ran, with its other roles pinned.
-        holdout:
-          additionalProperties:
-            type: integer
-          type: object
-          title: Holdout
         notes:
           items:
             type: string
@@ -3991,11 +6982,9 @@ components:
           title: Notes
         next:
           anyOf:
-          - additionalProperties: true
-            type: object
+          - $ref: '#/components/schemas/NextRequest'
           - type: 'null'
-          title: Next
-          description: 'The next thing to try: `{why, method, path, body}`.'
+          description: After WEAK_PASS or FAIL, a request to try.
       type: object
       required:
       - created_at
@@ -4007,15 +6996,16 @@ components:
       - release
       - verdict
       - passed
+      - holdout
       - digest
       - production
-      - runtime
       - checks
+      - runtime
       - loops
-      - holdout
       - notes
       - next
       title: Report
+      description: What a worker measured on one pack, under one gate version, against one release.
     ReportSummary:
       properties:
         created_at:
@@ -4218,6 +7208,145 @@ components:
       - loop
       - suite
       title: RolloutRequest
+    RolloutStats:
+      properties:
+        pairs:
+          $ref: '#/components/schemas/Pairs'
+        says_correct:
+          $ref: '#/components/schemas/Sides'
+        gap:
+          type: number
+          title: Gap
+        tasks:
+          type: integer
+          title: Tasks
+        rollouts:
+          $ref: '#/components/schemas/PinnedRollouts'
+      type: object
+      required:
+      - pairs
+      - says_correct
+      - gap
+      - tasks
+      - rollouts
+      title: RolloutStats
+      description: Of the preferences that a rollouts job made.
+    RolloutsJob:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          const: rollouts
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          $ref: '#/components/schemas/PinnedRollouts'
+          title: Request
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - dataset
+      - parent
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: RolloutsJob
     RotateRequest:
       properties:
         overlap_hours:
@@ -4230,6 +7359,97 @@ components:
       additionalProperties: false
       type: object
       title: RotateRequest
+    Runtime:
+      properties:
+        device:
+          type: string
+          title: Device
+        dtype:
+          type: string
+          title: Dtype
+          description: The pack's own, or float32 on a device that lacks it.
+        stored_dtype:
+          type: string
+          title: Stored Dtype
+        torch:
+          type: string
+          title: Torch
+        transformers:
+          type: string
+          title: Transformers
+        tokenizers:
+          type: string
+          title: Tokenizers
+        peft:
+          type: string
+          title: Peft
+        path:
+          type: string
+          title: Path
+          description: 'How the engine batched the candidate''s tasks: packed, padded, same length or one row.'
+        path_reason:
+          type: string
+          title: Path Reason
+          description: Why they were not packed.
+        runner:
+          type: string
+          title: Runner
+          description: The runner that answered for the candidate, in place of packgate's own engine.
+        engine:
+          type: string
+          title: Engine
+          description: The runner's engine, such as llama-server.
+        engine_version:
+          type: string
+          title: Engine Version
+      type: object
+      required:
+      - stored_dtype
+      title: Runtime
+      description: What computed the answers. The fields about packgate's own engine may be absent with a `runner`.
+    Said:
+      properties:
+        pack:
+          type: string
+          title: Pack
+        output:
+          type: string
+          title: Output
+        reasoning:
+          type: string
+          title: Reasoning
+      type: object
+      required:
+      - pack
+      - output
+      - reasoning
+      title: Said
+    Sibling:
+      properties:
+        rfilename:
+          type: string
+          title: Rfilename
+        size:
+          type: integer
+          title: Size
+      type: object
+      required:
+      - rfilename
+      - size
+      title: Sibling
+    Sides:
+      properties:
+        chosen:
+          type: number
+          title: Chosen
+        rejected:
+          type: number
+          title: Rejected
+      type: object
+      required:
+      - chosen
+      - rejected
+      title: Sides
     SignInLink:
       properties:
         created_at:
@@ -4275,6 +7495,9 @@ components:
             type: string
           type: object
           title: Databases
+        options:
+          $ref: '#/components/schemas/SuiteOptions'
+          description: What it remembers, and its later uploads inherit.
       type: object
       required:
       - created_at
@@ -4285,6 +7508,7 @@ components:
       - tasks
       - holdout
       - databases
+      - options
       title: Suite
     SuiteForm:
       properties:
@@ -4302,18 +7526,37 @@ components:
           items:
             type: string
             maxLength: 300
-            pattern: ^[^=]+=.+$
+            pattern: ^[^=]+=.*$
           type: array
           maxItems: 50
           title: Columns
           description: 'Such as `prompt=question`: the field, and the file''s column that holds it.'
           default: []
+        template:
+          anyOf:
+          - type: string
+            maxLength: 100000
+          - type: 'null'
+          title: Template
+          description: The prompt, with `{{column}}` where a column's value goes.
+        system:
+          anyOf:
+          - type: string
+            maxLength: 100000
+          - type: 'null'
+          title: System
+          description: The system prompt of the rows that have none.
+        dry_run:
+          type: boolean
+          title: Dry Run
+          description: Say how the file would be read, and store nothing.
+          default: false
         grader:
           anyOf:
           - type: string
           - type: 'null'
           title: Grader
-          description: May be left out for a suite that exists.
+          description: A suite that exists keeps its own. A new one gets `text`, or what its rows' fields call for.
         holdout:
           anyOf:
           - type: number
@@ -4340,6 +7583,12 @@ components:
         append:
           type: boolean
           title: Append
+          description: Keep the earlier tasks too. A row with a task's prompt replaces that task.
+          default: false
+        replace:
+          type: boolean
+          title: Replace
+          description: 'With `append`: so does a row with a task''s id.'
           default: false
         tag:
           anyOf:
@@ -4362,12 +7611,275 @@ components:
           - type: string
           - type: 'null'
           title: Rubric
+        max_new_tokens:
+          anyOf:
+          - type: integer
+            maximum: 32768.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max New Tokens
+          description: For this suite's tasks, in place of the pack's own. So is `stop`.
+        stop:
+          items:
+            type: string
+            maxLength: 100
+            minLength: 1
+          type: array
+          maxItems: 16
+          title: Stop
+          default: []
+        forget:
+          items:
+            type: string
+            enum:
+            - columns
+            - template
+            - system
+            - judge
+            - rubric
+            - max_new_tokens
+            - stop
+          type: array
+          title: Forget
+          description: Options that the suite remembers, and that this version is not to inherit.
+          default: []
       additionalProperties: false
       type: object
       required:
       - name
       - file
       title: SuiteForm
+    SuiteOptions:
+      properties:
+        columns:
+          additionalProperties:
+            type: string
+          type: object
+          title: Columns
+          description: For a field, the column that holds it, or "" to leave a column of the field's name unused.
+          default: {}
+        template:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Template
+          description: The prompt, with `{{column}}` where a column's value goes.
+        system:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: System
+          description: For the rows that lack their own. So are `judge` and `rubric`.
+        judge:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Judge
+        rubric:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Rubric
+        max_new_tokens:
+          anyOf:
+          - type: integer
+            maximum: 32768.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max New Tokens
+          description: For this suite's tasks, in place of the pack's own. So is `stop`.
+        stop:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 100
+              minLength: 1
+            type: array
+            maxItems: 16
+          - type: 'null'
+          title: Stop
+      additionalProperties: false
+      type: object
+      title: SuiteOptions
+    SurgeryJob:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          const: surgery
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          properties:
+            model:
+              type: string
+              maxLength: 96
+              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+              title: Model
+              default: default
+            base:
+              anyOf:
+              - type: string
+                maxLength: 200
+              - type: 'null'
+              title: Base
+              description: The id of a stored pack.
+            promote:
+              type: boolean
+              title: Promote
+              default: true
+            suites:
+              anyOf:
+              - items:
+                  type: string
+                  maxLength: 96
+                  pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                type: array
+                maxItems: 200
+                minItems: 1
+              - type: 'null'
+              title: Suites
+            recipe:
+              $ref: '#/components/schemas/Recipe'
+              default:
+                rank: 32
+                alpha: 64.0
+                layers: upper
+                epochs: 5
+                batch_size: 4
+                accumulation: 1
+                max_grad_norm: 1.0
+                checkpoint_steps: 50
+                seed: 0
+                stratified: true
+                anchors_per_step: 1
+                anchor_weight: 1.0
+                kl: 0.0
+                spare_kl: 3.0
+                spare_per_step: 3
+                own_prompts: 768
+                even_rows: true
+                lead: 3.0
+                steering: 128
+                repair_steps: 60
+            spare:
+              anyOf:
+              - type: string
+                maxLength: 96
+                pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+              - type: 'null'
+              title: Spare
+              description: A dataset of prompts, by name or digest, on which the pack should answer as before.
+          additionalProperties: false
+          type: object
+          title: SurgeryRequest
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - dataset
+      - parent
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: SurgeryJob
     SurgeryRequest:
       properties:
         model:
@@ -4432,6 +7944,46 @@ components:
       additionalProperties: false
       type: object
       title: SurgeryRequest
+    Tally:
+      properties:
+        won:
+          type: integer
+          title: Won
+          description: The candidate passes them, and production does not.
+        lost:
+          type: integer
+          title: Lost
+        tasks:
+          type: integer
+          title: Tasks
+        passed:
+          type: integer
+          title: Passed
+          description: By the candidate.
+      type: object
+      required:
+      - won
+      - lost
+      - tasks
+      - passed
+      title: Tally
+    TaskResult:
+      properties:
+        id:
+          type: string
+          title: Id
+        production:
+          anyOf:
+          - $ref: '#/components/schemas/Answer'
+          - type: 'null'
+        candidate:
+          $ref: '#/components/schemas/Answer'
+      type: object
+      required:
+      - id
+      - production
+      - candidate
+      title: TaskResult
     Token:
       properties:
         created_at:
@@ -4475,8 +8027,10 @@ components:
           items:
             type: string
             enum:
+            - serve
             - read
             - submit
+            - curate
             - release
             - admin
           type: array
@@ -4488,6 +8042,177 @@ components:
       - name
       - scopes
       title: TokenRequest
+    TrainingJob:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          const: training
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          properties:
+            model:
+              type: string
+              maxLength: 96
+              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+              title: Model
+              default: default
+            base:
+              anyOf:
+              - type: string
+                maxLength: 200
+              - type: 'null'
+              title: Base
+              description: The id of a stored pack.
+            promote:
+              type: boolean
+              title: Promote
+              default: true
+            dataset:
+              type: string
+              maxLength: 96
+              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+              title: Dataset
+              description: A name or a digest.
+            method:
+              type: string
+              enum:
+              - sft
+              - orpo
+              title: Method
+            recipe:
+              $ref: '#/components/schemas/TrainingRecipe'
+              default:
+                rank: 16
+                alpha: 32.0
+                layers: all
+                epochs: 3
+                batch_size: 4
+                accumulation: 1
+                max_grad_norm: 1.0
+                checkpoint_steps: 50
+                seed: 0
+                beta: 0.1
+            min_gap:
+              anyOf:
+              - type: number
+                maximum: 1.0
+                minimum: -1.0
+              - type: 'null'
+              title: Min Gap
+              description: Refuse a preference dataset whose `gap` is below this.
+          additionalProperties: false
+          type: object
+          required:
+          - dataset
+          - method
+          title: TrainingRequest
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - dataset
+      - parent
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: TrainingJob
     TrainingRecipe:
       properties:
         rank:
@@ -4597,6 +8322,47 @@ components:
       additionalProperties: false
       type: object
       title: TrainingRecipe
+    TrainingRecord:
+      properties:
+        steps:
+          type: integer
+          title: Steps
+        planned_steps:
+          type: integer
+          title: Planned Steps
+        losses:
+          items:
+            type: number
+          type: array
+          title: Losses
+        seconds:
+          type: number
+          title: Seconds
+        not_finite_at:
+          items:
+            type: integer
+          type: array
+          title: Not Finite At
+        rows:
+          type: integer
+          title: Rows
+        like_holdout:
+          type: integer
+          title: Like Holdout
+        test_pair_accuracy:
+          type: number
+          title: Test Pair Accuracy
+        repair_steps:
+          type: integer
+          title: Repair Steps
+      type: object
+      required:
+      - steps
+      - planned_steps
+      - losses
+      - seconds
+      - not_finite_at
+      title: TrainingRecord
     TrainingRequest:
       properties:
         model:
@@ -4655,6 +8421,195 @@ components:
       - dataset
       - method
       title: TrainingRequest
+    Tried:
+      properties:
+        prompt:
+          type: string
+          title: Prompt
+        suite:
+          type: string
+          title: Suite
+        messages:
+          items:
+            $ref: '#/components/schemas/packgate__schemas__responses__jobs__Message'
+          type: array
+          title: Messages
+        candidate:
+          $ref: '#/components/schemas/Said'
+        production:
+          anyOf:
+          - $ref: '#/components/schemas/Said'
+          - type: 'null'
+      type: object
+      required:
+      - prompt
+      - suite
+      - messages
+      - candidate
+      - production
+      title: Tried
+      description: What a `try` job found.
+    TryJob:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          const: try
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          properties:
+            prompt:
+              type: string
+              maxLength: 100000
+              minLength: 1
+              pattern: ^[^\x00]*$
+              title: Prompt
+            suite:
+              anyOf:
+              - type: string
+                maxLength: 96
+                pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+              - type: 'null'
+              title: Suite
+              description: Ask as this suite does, with its system prompt and limits. Left out, the gate's first
+                suite.
+          additionalProperties: false
+          type: object
+          required:
+          - prompt
+          title: TryRequest
+          description: The job's `pack` answers, and so does production.
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - dataset
+      - parent
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: TryJob
+    Unaudited:
+      properties:
+        model:
+          type: string
+          title: Model
+        release:
+          type: integer
+          title: Release
+        pack:
+          type: string
+          title: Pack
+        job:
+          type: string
+          title: Job
+        error:
+          type: string
+          title: Error
+      type: object
+      required:
+      - model
+      - release
+      - pack
+      - job
+      - error
+      title: Unaudited
     Upload:
       properties:
         name:
@@ -4682,6 +8637,509 @@ components:
       - name
       - files
       title: Upload
+    UploadedDataset:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        digest:
+          type: string
+          title: Digest
+        rows:
+          type: integer
+          title: Rows
+        stats:
+          anyOf:
+          - $ref: '#/components/schemas/ExampleStats'
+          - $ref: '#/components/schemas/PreferenceStats'
+          - $ref: '#/components/schemas/RolloutStats'
+          - $ref: '#/components/schemas/AnswerStats'
+          - $ref: '#/components/schemas/CurriculumStats'
+          title: Stats
+        dry_run:
+          type: boolean
+          title: Dry Run
+        reading:
+          $ref: '#/components/schemas/Reading'
+      type: object
+      required:
+      - created_at
+      - name
+      - digest
+      - rows
+      - stats
+      - dry_run
+      - reading
+      title: UploadedDataset
+    UploadedSuite:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+        grader:
+          type: string
+          title: Grader
+        digest:
+          type: string
+          title: Digest
+        tasks:
+          type: integer
+          title: Tasks
+        holdout:
+          type: integer
+          title: Holdout
+        databases:
+          additionalProperties:
+            type: string
+          type: object
+          title: Databases
+        options:
+          $ref: '#/components/schemas/SuiteOptions'
+          description: What it remembers, and its later uploads inherit.
+        dry_run:
+          type: boolean
+          title: Dry Run
+        reading:
+          $ref: '#/components/schemas/Reading'
+        changes:
+          $ref: '#/components/schemas/packgate__schemas__responses__data__Changes'
+      type: object
+      required:
+      - created_at
+      - name
+      - version
+      - grader
+      - digest
+      - tasks
+      - holdout
+      - databases
+      - options
+      - dry_run
+      - reading
+      - changes
+      title: UploadedSuite
+    User:
+      properties:
+        type:
+          type: string
+          const: user
+          title: Type
+          default: user
+        name:
+          type: string
+          title: Name
+        orgs:
+          items:
+            type: string
+          type: array
+          title: Orgs
+          default: []
+        auth:
+          $ref: '#/components/schemas/Auth'
+      type: object
+      required:
+      - name
+      - auth
+      title: User
+    ValidationError:
+      properties:
+        loc:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          title: Location
+        msg:
+          type: string
+          title: Message
+        type:
+          type: string
+          title: Error Type
+        input:
+          title: Input
+        ctx:
+          type: object
+          title: Context
+      type: object
+      required:
+      - loc
+      - msg
+      - type
+      title: ValidationError
+    Variant:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        description:
+          type: string
+          title: Description
+          default: ''
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+        id:
+          type: string
+          title: Id
+        model:
+          type: string
+          title: Model
+        digest:
+          type: string
+          title: Digest
+        files:
+          items:
+            $ref: '#/components/schemas/File'
+          type: array
+          title: Files
+        dtype:
+          type: string
+          title: Dtype
+        decoding:
+          $ref: '#/components/schemas/Decoding'
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        source:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Source
+        adapter:
+          items:
+            $ref: '#/components/schemas/File'
+          type: array
+          title: Adapter
+        recipe:
+          anyOf:
+          - $ref: '#/components/schemas/Recipe'
+          - $ref: '#/components/schemas/TrainingRecipe'
+          - type: 'null'
+          title: Recipe
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what it was trained on.
+        versions:
+          additionalProperties:
+            type: string
+          type: object
+          title: Versions
+        job:
+          type: string
+          title: Job
+        pinned:
+          type: boolean
+          title: Pinned
+        collected_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Collected At
+          description: When `packgate gc` removed its weights.
+        variant:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Variant
+          description: Its name, if this is a variant of the pack `parent`.
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+          description: Of its newest report.
+        served:
+          type: boolean
+          title: Served
+      type: object
+      required:
+      - created_at
+      - id
+      - model
+      - digest
+      - files
+      - dtype
+      - decoding
+      - parent
+      - source
+      - adapter
+      - recipe
+      - dataset
+      - versions
+      - job
+      - pinned
+      - collected_at
+      - verdict
+      - served
+      title: Variant
+    VariantEvent:
+      properties:
+        type:
+          type: string
+          enum:
+          - variant.promoted
+          - variant.rejected
+          title: Type
+        data:
+          $ref: '#/components/schemas/Judged'
+      type: object
+      required:
+      - type
+      - data
+      title: VariantEvent
+      description: A variant is now served with production, or did not pass the gate.
+    VariantJob:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          const: variant
+          title: Kind
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        attempt:
+          type: integer
+          title: Attempt
+        worker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Worker
+        pack:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pack
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The digest of what a rollouts job made.
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent
+        report:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Report
+        verdict:
+          anyOf:
+          - type: string
+            enum:
+            - SHIP
+            - WEAK_PASS
+            - FAIL
+            - BASELINE
+          - type: 'null'
+          title: Verdict
+        promoted:
+          type: boolean
+          title: Promoted
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: Why the pack was not promoted, or what an audit did.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        request:
+          properties:
+            name:
+              type: string
+              maxLength: 96
+              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+              title: Name
+            source:
+              anyOf:
+              - type: string
+                maxLength: 1000
+                minLength: 1
+                pattern: ^[^\x00]*$
+              - $ref: '#/components/schemas/Upload'
+              - type: 'null'
+              title: Source
+              description: 'An upload, or an absolute path under PACKGATE_IMPORT_ROOTS: a GGUF file, or a quantised
+                model''s folder.
+
+
+                Left out, a worker makes the variant: `lora` by itself, and any other with its converter of that
+                name.'
+            promote:
+              type: boolean
+              title: Promote
+              default: true
+            of:
+              type: string
+              title: Of
+              description: The id of its pack.
+          additionalProperties: false
+          type: object
+          required:
+          - name
+          - of
+          title: VariantRequest
+        actor:
+          type: string
+          title: Actor
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - created_at
+      - id
+      - kind
+      - model
+      - status
+      - stage
+      - attempt
+      - pack
+      - dataset
+      - parent
+      - report
+      - verdict
+      - promoted
+      - note
+      - error
+      - request
+      - actor
+      - finished_at
+      title: VariantJob
+    VariantRule:
+      properties:
+        runner:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Runner
+          description: The runner that answers for the variant, and for production's variant of that name.
+        required:
+          type: boolean
+          title: Required
+          description: A pack is promoted only together with a passing variant of this name.
+          default: false
+      additionalProperties: false
+      type: object
+      title: VariantRule
+    Waived:
+      properties:
+        suite:
+          type: string
+          title: Suite
+        split:
+          type: string
+          enum:
+          - train
+          - holdout
+          title: Split
+        result:
+          $ref: '#/components/schemas/TaskResult'
+        reason:
+          type: string
+          title: Reason
+        actor:
+          type: string
+          title: Actor
+      type: object
+      required:
+      - suite
+      - split
+      - result
+      - reason
+      - actor
+      title: Waived
+      description: A lost task that no check counted.
+    WaiverRequest:
+      properties:
+        tasks:
+          items:
+            type: string
+            maxLength: 1000
+          type: array
+          maxItems: 1000
+          minItems: 1
+          title: Tasks
+          description: The ids of tasks that the pack's report counts as lost.
+        suite:
+          anyOf:
+          - type: string
+            maxLength: 96
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          - type: 'null'
+          title: Suite
+          description: Needed only where lost tasks of two suites share an id.
+        reason:
+          type: string
+          maxLength: 500
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Reason
+      additionalProperties: false
+      type: object
+      required:
+      - tasks
+      - reason
+      title: WaiverRequest
     Webhook:
       properties:
         created_at:
@@ -4699,6 +9157,10 @@ components:
             type: string
           type: array
           title: Events
+        format:
+          type: string
+          title: Format
+          default: standard
       type: object
       required:
       - created_at
@@ -4719,8 +9181,11 @@ components:
             type: string
             enum:
             - pack.promoted
-            - pack.rejected
             - pack.rolled_back
+            - pack.rejected
+            - pack.unaudited
+            - variant.promoted
+            - variant.rejected
             - job.succeeded
             - job.failed
             - job.cancelled
@@ -4729,16 +9194,38 @@ components:
           title: Events
           default:
           - pack.promoted
-          - pack.rejected
           - pack.rolled_back
+          - pack.rejected
+          - pack.unaudited
+          - variant.promoted
+          - variant.rejected
           - job.succeeded
           - job.failed
           - job.cancelled
+        format:
+          type: string
+          enum:
+          - standard
+          - slack
+          title: Format
+          description: '`slack` sends a readable message, for one of Slack''s incoming webhooks.'
+          default: standard
       additionalProperties: false
       type: object
       required:
       - url
       title: WebhookRequest
+    WhichModel:
+      properties:
+        model:
+          type: string
+          maxLength: 96
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          title: Model
+          default: default
+      additionalProperties: false
+      type: object
+      title: WhichModel
     Worker:
       properties:
         created_at:
@@ -4774,6 +9261,36 @@ components:
       - device
       - jobs
       title: Worker
+    packgate__checks__pairs__Changes:
+      properties:
+        kept:
+          items:
+            type: string
+          type: array
+          title: Kept
+        lost:
+          items:
+            type: string
+          type: array
+          title: Lost
+        fixed:
+          items:
+            type: string
+          type: array
+          title: Fixed
+        failing:
+          items:
+            type: string
+          type: array
+          title: Failing
+      type: object
+      required:
+      - kept
+      - lost
+      - fixed
+      - failing
+      title: Changes
+      description: Task ids, by whether production and the candidate pass them.
     packgate__schemas__responses__admin__Loop:
       properties:
         created_at:
@@ -4795,6 +9312,71 @@ components:
       - version
       - roles
       title: Loop
+    packgate__schemas__responses__data__Changes:
+      properties:
+        added:
+          type: integer
+          title: Added
+          default: 0
+        removed:
+          type: integer
+          title: Removed
+          description: Without `append`, all earlier tasks.
+          default: 0
+        unchanged:
+          type: integer
+          title: Unchanged
+          description: Rows that the suite already had.
+          default: 0
+        replaced:
+          items:
+            type: string
+          type: array
+          title: Replaced
+          description: The ids of the tasks that a row has changed.
+          default: []
+        new_ids:
+          additionalProperties:
+            type: string
+          type: object
+          title: New Ids
+          description: For a row whose id belongs to a task with another prompt, the id that it got.
+          default: {}
+      type: object
+      title: Changes
+      description: What an upload did to the tasks of the version before.
+    packgate__schemas__responses__data__Message:
+      properties:
+        role:
+          type: string
+          title: Role
+        content:
+          type: string
+          title: Content
+        tool_calls:
+          items:
+            $ref: '#/components/schemas/Call'
+          type: array
+          title: Tool Calls
+          default: []
+      type: object
+      required:
+      - role
+      - content
+      title: Message
+    packgate__schemas__responses__jobs__Message:
+      properties:
+        role:
+          type: string
+          title: Role
+        content:
+          type: string
+          title: Content
+      type: object
+      required:
+      - role
+      - content
+      title: Message
     packgate__schemas__roles__Loop:
       properties:
         planner:

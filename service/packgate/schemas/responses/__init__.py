@@ -60,9 +60,12 @@ def _quickest_first() -> Iterator[ModuleType]:
     from packgate.schemas.responses import admin, view
 
     yield from (view, admin)
-    from packgate.schemas.responses import jobs, packs
+    from packgate.schemas.responses import packs
 
-    yield from (packs, jobs)
+    yield packs
+    from packgate.schemas.responses import jobs
+
+    yield jobs
     from packgate.schemas.responses import data, reports
 
     yield from (data, reports)
