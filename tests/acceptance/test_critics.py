@@ -45,7 +45,8 @@ def rollouts(line, **body):
 
 def test_a_collapsed_critic_with_the_higher_pass_at_8_fails(looped, knowing):
     looped.imported(knowing(HEALTHY, critic=True))
-    report = looped.report(job := looped.imported(knowing(COLLAPSED, critic=True)))
+    job = looped.imported(knowing(COLLAPSED, critic=True))
+    report = looped.report(job)
     compare, floor = report["checks"]
     assert (compare["production"], compare["candidate"], compare["verdict"]) == (0.75, 1, "SHIP")
     assert compare["verdicts"]["candidate"] == {

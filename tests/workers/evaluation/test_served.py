@@ -2,9 +2,7 @@
 
 import json
 import shutil
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 import pytest
@@ -14,6 +12,7 @@ from transformers import AutoModelForCausalLM
 
 import chats
 import tiny
+from fake_runners import settings as fake
 from loopback import no_other_hosts
 from packgate.core.errors import Invalid
 from packgate.data.suites import Opened
@@ -27,12 +26,6 @@ pytestmark = pytest.mark.embedded
 
 EXACT = Opened("letters", "exact", (), Assets())
 A = Task(id="a", prompt="a", reference="A\nok")
-FAKE = str(Path(__file__).parents[2] / "fake_runner.py")
-
-
-def fake(how="works", **settings):
-    command = [sys.executable, "-IS", FAKE, how, "{model}", "{host}", "{port}"]
-    return {"command": command, "version": ["echo", "1.0"], **settings}
 
 
 def through(attempt, pack, runner, name="fast"):

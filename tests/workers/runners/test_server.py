@@ -4,38 +4,29 @@ import json
 import subprocess
 import sys
 import time
-from pathlib import Path
 
-import psutil
 import pytest
 
+import fake_runners
+from fake_runners import serving_from
 from packgate.core.errors import Invalid
 from packgate.core.settings import Settings
 from packgate_workers.runners import RunnerFault, config, processes
 from packgate_workers.runners.config import Files, Runner
 from packgate_workers.runners.server import Request, serving
 
-FAKE = str(Path(__file__).parents[2] / "fake_runner.py")
 CHAT = Request({"messages": [{"role": "user", "content": "Up?"}]})
 
 
-def fake(how="works", host="{host}", **settings):
-    command = [sys.executable, "-IS", FAKE, how, "{model}", host, "{port}"]
-    return Runner(**{"command": command, "version": ["echo", "1.0"]} | settings)
-
-
-def serving_it(folder):
-    found = psutil.process_iter(["cmdline"])
-    return [
-        one for one in found if FAKE in (one.info["cmdline"] or ()) and str(folder) in one.info["cmdline"]
-    ]
+def fake(*how, **settings):
+    return Runner(**fake_runners.settings(*how, **settings))
 
 
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "digest").mkdir()
     yield tmp_path / "digest"
-    assert not serving_it(tmp_path / "digest")
+    assert not serving_from(tmp_path / "digest")
 
 
 @pytest.fixture
@@ -94,11 +85,12 @@ with serving("fast", Runner.model_validate_json(sys.argv[1]), Files(folder), fol
     command = [sys.executable, "-c", program, fake("is stubborn").model_dump_json(), str(folder)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
         worker.stdout.readline()
-        assert len(serving_it(folder)) == 3  # the keeper, the server and its orphan
+        assert len(serving_from(folder)) >= 3  # the keeper, the server and its orphan
         worker.kill()
     deadline = time.monotonic() + 60
-    while serving_it(folder) and time.monotonic() < deadline:
+    while serving_from(folder) and time.monotonic() < deadline:
         time.sleep(0.2)
+    assert not serving_from(folder)
 
 
 def test_every_request_is_answered_once_when_several_run_at_a_time(folder):

@@ -182,7 +182,8 @@ def _written(template: ChatTemplate, task: Task, prompt: Prompt, reply: Message)
     tools = task.tools or None
     closer = _closer(prompt.text)
     history = task.chat[:-1] if task.chat[-1]["role"] == "assistant" else task.chat
-    if (text := template.turn(history, tools, reply)) is not None:
+    text = template.turn(history, tools, reply)
+    if text is not None:
         return text
     # Some templates write the earlier messages in another way once an answer follows them.
     text = template.turn(QUESTION, tools, reply)

@@ -27,10 +27,11 @@ def keep(command: list[str]) -> int:
         print(error)
         return NOT_STARTED
     try:
-        while (status := process.poll()) is None:
+        while process.poll() is None:
             closed, _, _ = select.select([sys.stdin], [], [], 0.05)
             if closed:
                 return 0
+        status = process.returncode
         return status if status >= 0 else 128 - status
     finally:
         _end_descendants()

@@ -160,7 +160,8 @@ def _free_port() -> int:
 def _when_ready(process: Process, client: httpx.Client, port: int, seconds: float) -> list[_Card]:
     """Nothing is sent to the port until the runner's own process holds it."""
     deadline = time.monotonic() + seconds
-    while (left := deadline - time.monotonic()) > 0:
+    while time.monotonic() < deadline:
+        left = max(POLL_SECONDS, deadline - time.monotonic())
         process.require_running()
         addresses = process.addresses(port)
         if others := addresses - {HOST, "::1"}:
