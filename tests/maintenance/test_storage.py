@@ -6,11 +6,13 @@ import pytest
 from sqlalchemy import text
 from sqlmodel import select
 
+from fake_variants import variant
 from packgate.core.errors import Conflict, Invalid
 from packgate.core.settings import Settings
 from packgate.maintenance import backups, gc, verify
 from packgate.server.local import environment
 from packgate.storage.registry import Registry
+from packgate.storage.tables import Endpoint
 from sites import PACKGATE
 
 
@@ -26,6 +28,8 @@ def weights(api, id):
         ("UPDATE release SET previous = NULL", "does not follow"),
         ("UPDATE pack SET digest = id", "digest of a"),
         ("UPDATE pack SET collected_at = created_at", "has no weights"),
+        ("UPDATE pack SET parent = 'a' WHERE variant = 'q4'", "q4 of b, which it is not"),
+        ("UPDATE pack SET collected_at = created_at WHERE variant = 'q4'", "variant q4 of the production"),
         ("UPDATE event SET type = 'other'", "has 0 events"),
         ("UPDATE job SET status = 'failed', finished_at = created_at", "its events say []"),
         ("DELETE FROM delivery", "was not delivered"),
@@ -36,6 +40,7 @@ def test_verify_finds_a_broken_promise(api, registry, released, statement, probl
     registry.settings.webhook_allow = ["127.0.0.1"]
     api.post("/webhooks", json={"url": "http://127.0.0.1"})
     released("a", "b")
+    variant(api, "b")
     api.post("/packs/a/gate")
     assert verify.problems(registry) == []
     with registry.write() as session:
@@ -124,3 +129,15 @@ def test_a_file_is_stored_only_under_its_own_hash_and_only_once(api, registry):
     assert list(registry.store.listing()) == [sha256]
     assert b"".join(registry.store.read(sha256, 1, len(content))) == content[1:]
     assert api.put(f"/files/{sha256}", headers={"Content-Length": str(2**40)}).status_code == 413
+
+
+@pytest.mark.embedded
+def test_a_backup_of_an_older_home_holds_no_endpoint_key_in_clear(registry, tmp_path):
+    with registry.write() as session:
+        fields = {"url": "http://127.0.0.1/v1", "model": "m", "max_tokens": 1, "timeout_seconds": 1}
+        session.add(Endpoint(name="judge", key="sk-in-clear", **fields))
+    subprocess.run([*PACKGATE, "backup", tmp_path / "backup"], env=environment(tmp_path / "home"), check=True)
+    saved = b"".join(path.read_bytes() for path in (tmp_path / "backup").rglob("*") if path.is_file())
+    assert b"judge" in saved
+    assert b"sk-in-clear" not in saved
+    assert registry.store.note("secret").encode() not in saved

@@ -20,10 +20,10 @@ app = common.group()
 
 def _registry(*, served: bool = True) -> "Registry":
     """A mistyped setting opens a new, empty installation, in which all would be well."""
+    from packgate.maintenance import upgrades
     from packgate.server.auth import tokens
-    from packgate.storage.registry import Registry
 
-    registry = Registry.opened()
+    registry = upgrades.opened()
     with registry.read() as session:
         if served and not tokens.any_made(session):
             place = "PACKGATE_DATABASE_URL" if registry.settings.database_url else registry.settings.home
@@ -100,11 +100,9 @@ def gc(
 @app.command()
 def backup(folder: Annotated[Path, typer.Argument(file_okay=False)]) -> None:
     """Copy the database and the files to a folder, while it serves."""
-    from packgate.maintenance import backups, upgrades
+    from packgate.maintenance import backups
 
-    registry = _registry()
-    upgrades.finish(registry)  # so that no endpoint's key is copied in clear
-    _exit_if_lacking(backups.back_up(registry, folder), "The database was saved")
+    _exit_if_lacking(backups.back_up(_registry(), folder), "The database was saved")
 
 
 @app.command()

@@ -8,6 +8,7 @@ from sqlmodel import Session, col, func, select
 
 from packgate.core.hashing import digest
 from packgate.maintenance import contents
+from packgate.packs import packs, variants
 from packgate.storage.registry import Registry
 from packgate.storage.store import FILES_AT_ONCE
 from packgate.storage.tables import (
@@ -20,13 +21,15 @@ from packgate.storage.tables import (
     Pack,
     Release,
     Report,
+    ServedVariant,
     Webhook,
 )
 
 
 def problems(registry: Registry) -> list[str]:
     with registry.read() as session:
-        found = [problem for check in (_releases, _packs, _events, _deliveries) for problem in check(session)]
+        checks = (_releases, _packs, _variants, _events, _deliveries)
+        found = [problem for check in checks for problem in check(session)]
         named = contents.named_files(session)
     with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
         states = dict(zip(named, pool.map(registry.store.fault, named), strict=True))
@@ -68,6 +71,19 @@ def _packs(session: Session) -> Iterator[str]:
     for id, files, stated in session.exec(select(Pack.id, Pack.files, Pack.digest)):
         if digest(files) != stated:
             yield f"The digest of {id} is not that of its files."
+
+
+def _variants(session: Session) -> Iterator[str]:
+    """That each has a passing report is a foreign key."""
+    query = select(ServedVariant, Pack).join(Pack, col(Pack.id) == ServedVariant.variant)
+    for served, variant in session.exec(query):
+        if (served.pack, served.name) != (variant.parent, variant.variant):
+            yield f"{variant.id} is served as the variant {served.name} of {served.pack}, which it is not."
+    for model in session.exec(select(Model.name)).all():
+        production, _ = packs.production(session, model)
+        for name, variant in (variants.released(session, production.id) if production else {}).items():
+            if variant.collected_at:
+                yield f"The variant {name} of the production pack of {model} has no weights."
 
 
 def _events(session: Session) -> Iterator[str]:
