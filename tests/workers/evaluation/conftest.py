@@ -20,7 +20,7 @@ def attempt(registry, gated):
 
 @pytest.fixture
 def packed(attempt):
-    def packed(folder, parent=None, **decoding):
+    def packed(folder, parent=None, variant=None, **decoding):
         files = attempt.store.put_folder(folder)
         decoding = Decoding(**{"max_new_tokens": 60} | decoding).model_dump()
         facts = {
@@ -29,6 +29,7 @@ def packed(attempt):
             "trained_on": "",
             "job": attempt.job.id,
             "parent": parent,
+            "variant": variant,
         }
         return Pack(
             model="default", digest=digest([files, decoding]), files=files, decoding=decoding, **facts

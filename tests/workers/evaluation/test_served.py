@@ -64,10 +64,7 @@ def test_a_gguf_variant_in_llama_server_answers_as_its_pack_does(
     (tmp_path / "gguf").mkdir()
     chats.as_gguf(chats.thinker(import_root), tmp_path / "gguf" / "model.gguf")
     pack = stored(attempt, thinker())
-    variant = packed(tmp_path / "gguf", parent=pack.id)
-    with pytest.raises(Invalid, match="GGUF file is gated through a runner"):
-        answer(attempt, variant)
-
+    variant = packed(tmp_path / "gguf", pack.id, "f32")
     questions = [
         Question(EXACT, A),
         Question(replace(EXACT, stop=("\n",)), Task(prompt="b", reference="B")),
@@ -82,6 +79,22 @@ def test_a_gguf_variant_in_llama_server_answers_as_its_pack_does(
         (one.output, one.reasoning, one.reason) for one in own
     ]
     assert [one.reason for one in served[:3]] == [None, None, "cut off"]
+
+
+@pytest.mark.parametrize("form", ["GGUF", "AWQ"])
+def test_a_quantised_variant_needs_a_runner(attempt, thinker, packed, import_root, tmp_path, form):
+    folder = tmp_path / "quantised"
+    if form == "GGUF":
+        folder.mkdir()
+        (folder / "model.gguf").write_bytes(b"GGUF")
+    else:
+        config = shutil.copytree(chats.thinker(import_root), folder) / "config.json"
+        quantised = {"quantization_config": {"quant_method": "awq"}}
+        config.write_text(json.dumps(json.loads(config.read_text()) | quantised))
+    variant = packed(folder, stored(attempt, thinker()).id, "q4")
+    with pytest.raises(Invalid, match="'q4' is gated through the engine that serves it"):
+        answer(attempt, variant)
+    assert variant.digest in sent(attempt, through(attempt, variant, fake()), A)["model"]
 
 
 def test_a_runner_gets_the_packs_decoding_and_calls_in_the_protocols_form(attempt, thinker):
@@ -155,7 +168,7 @@ def test_an_adapter_answers_over_the_imported_model_and_not_over_its_pack(attemp
     adapted.merge_and_unload().save_pretrained(merged)
     imported = stored(attempt, packed(knowing(range(19)), max_new_tokens=4))
     pack = stored(attempt, packed(merged, imported.id, max_new_tokens=4))
-    variant = packed(tmp_path / "adapter", pack.id, max_new_tokens=4)
+    variant = packed(tmp_path / "adapter", pack.id, "lora", max_new_tokens=4)
 
     def outputs(one):
         questions = [Question(EXACT, Task(**tiny.task(n))) for n in range(8)]

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -109,10 +109,9 @@ class ChatTemplate:
             messages = [_in_parts(message) for message in messages]
         # Templates disagree on the form of a tool and of a call, and refuse another.
         described = tools and list(map(_with_description, tools))
+        forms: list[Callable[[Message], Message]] = [dict, _with_short_ids, _with_arguments_as_text]
         refusals = []
-        for offered, reshaped in product(
-            (tools, described), (dict, _with_short_ids, _with_arguments_as_text)
-        ):
+        for offered, reshaped in product((tools, described), forms):
             try:
                 return self._apply(list(map(reshaped, messages)), offered, add_generation_prompt)
             except EngineError as refusal:

@@ -1,5 +1,6 @@
 """What answers for a pack or a variant: packgate's own engine, or the runner that the gate names."""
 
+import json
 from contextlib import nullcontext
 from functools import lru_cache
 from pathlib import Path
@@ -47,13 +48,13 @@ def server(attempt: Attempt, pack: Pack) -> Server:
 
 def model(attempt: Attempt, pack: Pack) -> Model:
     """An adapter is not merged, as a server of adapters does not merge it."""
-    if _gguf_parts(pack):
-        raise Invalid(
-            "A GGUF file is gated through a runner. Name one in the gate's `variants`, such as "
-            '{"q4": {"runner": "llama"}}.'
-        )
     base = base_of(attempt, pack)
     if base is None:
+        if pack.variant and not _is_plain(attempt, pack):
+            raise Invalid(
+                f"The variant {pack.variant!r} is gated through the engine that serves it. Name a runner "
+                f'in the gate: "variants": {{"{pack.variant}": {{"runner": "NAME"}}}}.'
+            )
         return attempt.model(pack)
 
     def adapted() -> Model:
@@ -70,8 +71,7 @@ def tokenizer(attempt: Attempt, pack: Pack) -> Tokenizer:
 
     A variant that has none of its own uses its pack's.
     """
-    names = {file["path"] for file in pack.files}
-    if pack.parent and not names >= {"config.json", "tokenizer_config.json", "generation_config.json"}:
+    if pack.variant and pack.parent and not _has_configs(pack):
         with attempt.read() as session:
             pack = packs.get(session, pack.parent)
     folder = attempt.scratch / f"tokenizer-{pack.digest}"
@@ -92,6 +92,19 @@ def base_of(attempt: Attempt, pack: Pack) -> Pack | None:
         while pack.parent:
             pack = packs.get(session, pack.parent)
     return pack
+
+
+def _has_configs(pack: Pack) -> bool:
+    names = {file["path"] for file in pack.files}
+    return names >= {"config.json", "tokenizer_config.json", "generation_config.json"}
+
+
+def _is_plain(attempt: Attempt, variant: Pack) -> bool:
+    """Whether it is a folder that packgate's own engine can load, as it would a pack."""
+    if not _has_configs(variant):
+        return False
+    settings = json.loads((attempt.folder(variant) / "config.json").read_bytes())
+    return "dtype" in settings and "quantization_config" not in settings
 
 
 def _named(attempt: Attempt, pack: Pack) -> tuple[str, Runner]:
