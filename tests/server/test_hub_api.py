@@ -40,6 +40,13 @@ def test_refs_name_production_and_every_release(api, hub, released):
     assert hub.model_info("packgate/default", revision="v2").sha == b
 
 
+def test_refs_list_only_the_newest_releases_and_older_ones_still_resolve(hub, released, monkeypatch):
+    monkeypatch.setattr("packgate.server.api.hub.TAGS_LISTED", 2)
+    released("a", "b", "c")
+    assert [tag.name for tag in hub.list_repo_refs("packgate/default").tags] == ["v2", "v3"]
+    assert hub.model_info("packgate/default", revision="v1").sha
+
+
 def test_paths_info_gives_the_files_that_exist_and_only_of_a_release(hub, gated, released):
     released("a")
     weights, card = hub.get_paths_info("packgate/default", ["model.safetensors", "none", "README.md"])

@@ -23,6 +23,7 @@ from packgate.storage.registry import Registry
 from packgate.storage.tables import Model, Pack, Release
 
 CARD = "README.md"
+TAGS_LISTED = 100  # the protocol has no pages for them, and llama.cpp asks at each start
 
 router = APIRouter(prefix="/hub", tags=["hub"], dependencies=[needs("serve", "read")])
 
@@ -41,7 +42,7 @@ def hub_auth_check(registry: CurrentRegistry, owner: str, model: str) -> None:
 
 @router.get("/api/models/{owner}/{model}/refs")
 def hub_refs(registry: CurrentRegistry, owner: str, model: str) -> hub.Refs:
-    """The branches are production and the candidate, and each release has a tag."""
+    """The branches are production and the candidate, and the newest 100 releases are listed as tags."""
     branches = []
     released = select(Release.number, Pack).join(Pack, col(Pack.id) == Release.pack)
     with registry.read() as session:
@@ -50,8 +51,9 @@ def hub_refs(registry: CurrentRegistry, owner: str, model: str) -> hub.Refs:
         with suppress(NotFound):
             for name in revisions.BRANCHES:
                 branches.append(_ref("heads", name, revisions.find(session, model, name)))
-        releases = session.exec(released.where(Release.model == model).order_by(col(Release.number)))
-        tags = [_ref("tags", f"v{number}", pack) for number, pack in releases]
+        newest = released.where(Release.model == model).order_by(col(Release.number).desc())
+        releases = session.exec(newest.limit(TAGS_LISTED)).all()
+        tags = [_ref("tags", f"v{number}", pack) for number, pack in reversed(releases)]
     return hub.Refs(branches=branches, tags=tags)
 
 
