@@ -1,6 +1,6 @@
 """How time and memory grow with the input. docs/speed.md has its figures.
 
-    python -m benchmarks.scale [rows] [file] [report] [watch]
+    python -m benchmarks.scale [rows] [file] [uploads] [report] [watch] [start]
 
 It uses PostgreSQL and S3 if PACKGATE_DATABASE_URL and PACKGATE_STORE_URL name empty ones; then run one part.
 """
@@ -8,13 +8,17 @@ It uses PostgreSQL and S3 if PACKGATE_DATABASE_URL and PACKGATE_STORE_URL name e
 import hashlib
 import json
 import os
+import resource
 import shutil
+import socket
+import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Queue
@@ -31,7 +35,7 @@ from packgate.data.tasks import Task
 from packgate.gate import gates, pairs
 from packgate.packs import packs
 from packgate.schemas.checks import GateConfig
-from packgate.server.local import local_server
+from packgate.server.local import environment, local_server
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Report
 
@@ -47,6 +51,11 @@ class Site:
 
     def ms(self, method: str, path: str, times: int = 21, **options: object) -> float:
         return median(_ms(lambda: self.api.send(method, path, **options)) for _ in range(times))
+
+    @property
+    def peak_mb(self) -> float:
+        """Of the API process."""
+        return int(Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1000
 
 
 def _ms(work: Callable[[], object]) -> float:
@@ -74,21 +83,11 @@ def _table(heads: list[str], columns: list[dict[str, float]]) -> None:
 
 
 def many_rows() -> None:
-    paths = [
-        "/packs/production",
-        "/packs/p50",
-        "/packs/p50/report",
-        "/models/default",
-        "/hub/api/models/packgate/default",
-    ]
-    paths += [
-        "/releases",
-        "/packs?model=default",
-        "/packs?cursor=90",
-        "/reports?model=default",
-        "/jobs?model=default",
-    ]
-    paths += ["/jobs?status=failed", "/metrics", "/ui/models/default", "/ui/models/default/packs", "/ui/jobs"]
+    paths = """/packs/production /packs/p50 /packs/p50/report /packs/p50/variants
+        /models/default /hub/api/models/packgate/default /hub/api/models/packgate/default/refs /releases
+        /packs?model=default /packs?model=default&label=rare /packs?cursor=90 /reports?model=default
+        /jobs?model=default /jobs?status=failed /metrics / /ui/models/default /ui/models/default/packs
+        /ui/jobs"""
     columns = []
     with _site() as site:
         for first, last in ((1, 100), (101, 100_000)):
@@ -96,7 +95,9 @@ def many_rows() -> None:
             if site.settings:
                 with site.registry.write() as session:
                     session.connection().exec_driver_sql("ANALYZE")
-            columns.append({f"`GET {path}`": site.ms("GET", path) for path in paths})
+            columns.append({f"`GET {path}`": site.ms("GET", path, 11) for path in paths.split()})
+            lacking = median(_ms(lambda: site.api.http.get("/packs/candidate")) for _ in range(11))
+            columns[-1]["`GET /packs/candidate`, with none"] = lacking
             columns[-1]["A rollback"] = _rollbacks(site, last)
     _table(["100 packs and releases", "100,000"], columns)
 
@@ -121,9 +122,51 @@ def large_file() -> None:
         with site.registry.write() as session:
             packs.get(session, "p1").files = [{"path": "big", "size": count * 2**20, "sha256": sha256}]
         got = _ms(lambda: [found.update(chunk) for chunk in site.api.download("/packs/p1/files/big")])
-        peak = int(Path(f"/proc/{site.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1000
+        peak = site.peak_mb
     assert found.hexdigest() == sha256
     print(f"\n2 GiB: in {sent / 1000:.1f} s, out {got / 1000:.1f} s. The API's peak was {peak:.0f} MB.")
+
+
+def uploads() -> None:
+    """Rollbacks while 200 uploads stall, and while the largest allowed suite is read."""
+    with _site() as site, ExitStack() as stack:
+        rows.release(site.registry, 1, 2000)
+        leaving = iter(range(2000, 1, -1))
+
+        def roll_back() -> float:
+            time.sleep(0.2)
+            return site.ms("POST", "/packs/production/rollback", 1, json={"from": f"p{next(leaving)}"})
+
+        def upload(content: object, **form: object) -> None:
+            site.api.call(
+                "POST", "/suites", data={"name": "large", **form}, files={"file": ("t.csv", content)}
+            )
+
+        head = f"Host: own\r\nAuthorization: {site.api.http.headers['authorization']}\r\nContent-Length: 99"
+        with ExitStack() as stalled:
+            for _ in range(200):
+                client = socket.create_connection(("127.0.0.1", site.api.http.base_url.port))
+                stalled.enter_context(client).sendall(
+                    f"PUT /files/{'0' * 64} HTTP/1.1\r\n{head}\r\n\r\n.".encode()
+                )
+            slowest = max(roll_back() for _ in range(20))
+        print(f"\nWith 200 stalled uploads, the slowest of 20 rollbacks took {slowest:.0f} ms.")
+
+        file = stack.enter_context(tempfile.TemporaryFile())
+        file.write(b"prompt,reference\n")
+        file.writelines(f"Ticket {n}: {'some words ' * 117},team {n % 9}\n".encode() for n in range(199_990))
+        size, times = file.tell() / 2**20, []
+        reading = stack.enter_context(ThreadPoolExecutor()).submit(upload, file, grader="exact")
+        while not reading.done():
+            times.append(roll_back())
+        reading.result()
+        print(f"During a CSV of {size:.0f} MiB, the slowest of {len(times)} took {max(times):.0f} ms.")
+        peak = site.peak_mb
+        for n in range(9):
+            upload(f"prompt,reference\nOne more {n},team 1\n".encode(), append=True)
+        print(
+            f"The API's peak was {peak:.0f} MB, and {site.peak_mb:.0f} MB after nine appends to that suite."
+        )
 
 
 def _report(site: Site, tasks: list[Task]) -> None:
@@ -202,7 +245,34 @@ def watcher() -> None:
     print(f"\nA watcher learns of a rollback in {median(delays):.0f} ms, and at most {max(delays):.0f}.")
 
 
+def start_up() -> None:
+    """The CPU time of a command, from its start to its exit. The first run compiles its modules."""
+
+    def cpu_ms(command: str) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run(
+            [sys.executable, "-m", "packgate", *command.split()], env=given, capture_output=True, check=True
+        )
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+    commands = ["--help", "token list", "production", "releases", "job list", "rollback", "report r1"]
+    with _site() as site, tempfile.TemporaryDirectory() as compiled:
+        rows.release(site.registry, 1, 30)
+        given = environment(site.registry.settings.home)
+        given |= {"PYTHONPYCACHEPREFIX": compiled, "PYTHONDONTWRITEBYTECODE": ""}
+        times = {f"`packgate {one}`": median([cpu_ms(one) for _ in range(10)][1:]) for one in commands}
+    _table(["CPU, the median of 9"], [times])
+
+
 if __name__ == "__main__":
-    parts = {"rows": many_rows, "file": large_file, "report": large_report, "watch": watcher}
+    parts = {
+        "rows": many_rows,
+        "file": large_file,
+        "uploads": uploads,
+        "report": large_report,
+        "watch": watcher,
+        "start": start_up,
+    }
     for part in sys.argv[1:] or parts:
         parts[part]()
