@@ -7,6 +7,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from packgate.core.errors import PackgateError
 from packgate.data.tasks import Task
+from packgate_workers.evaluation import drift
 from receiver import eventually, receiver
 from tiny import jsonl, task, tasks
 
@@ -37,7 +38,7 @@ def test_the_weekly_loop(line, client, knowing):
 
             anchors = line.report(job)["checks"][0]
             assert (job["promoted"], anchors["lost"], len(anchors["fixed"])) == (True, [], 3)
-            assert generated(client, job, before) == 3
+            assert generated(client, job, before) == 3 + drift.PROMPTS_ON_A_CPU
         eventually(lambda: len(received) == 2)
         client.http.delete(f"/webhooks/{hook['id']}")
 
@@ -107,7 +108,7 @@ def test_holdout_tasks_are_never_trained_on(line, client, knowing):
     assert (stats["anchor_share"], stats["mean_completion_tokens"]) == (19 / 21, 3)
 
 
-def test_a_task_that_an_ancestor_trained_on_is_left_out_of_the_holdout(line, knowing):
+def test_a_task_that_an_ancestor_trained_on_is_never_a_holdout_pass(line, knowing):
     line.in_production(knowing(NINETEEN), tasks(range(21), [30]))
     assert line.surgery()["promoted"]
     line.upload([task(20, "holdout"), task(21)], append=True)
@@ -115,8 +116,9 @@ def test_a_task_that_an_ancestor_trained_on_is_left_out_of_the_holdout(line, kno
     line.upload([task(22)], append=True)
 
     report = line.report(line.surgery())
-    assert report["holdout"]["left_out"] == 1
-    assert [result["id"] for result in report["checks"][1]["results"]] == ["t30"]
+    passed = {result["id"]: result["candidate"]["passed"] for result in report["checks"][1]["results"]}
+    # Nothing holds t20 any more. If it was forgotten it counts as a loss, but never as a pass.
+    assert (passed, report["holdout"]["left_out"]) in [({"t30": False}, 1), ({"t20": False, "t30": False}, 0)]
 
 
 def test_failures_without_a_sound_reference_are_counted_and_left_out(line, client, knowing):
@@ -126,8 +128,28 @@ def test_failures_without_a_sound_reference_are_counted_and_left_out(line, clien
     client.call("POST", "/suites", data={"name": line.name, "grader": "script"}, files=files)
     line.gate()
     line.imported(knowing(NINETEEN))
-    left_out = curriculum(client, line.surgery())[1]["left_out"]
+    job = line.surgery()
+    left_out = curriculum(client, job)[1]["left_out"]
     assert (left_out["no_reference"], left_out["failing_reference"]) == (1, 1)
+    unfixed = client.get(f"/packs/{job['pack']}/training")["unfixed"]
+    assert [one["cause"] for one in unfixed] == ["failing_reference", "no_reference"]
+    notes = " ".join(line.report(job)["notes"])
+    assert "Left unfixed: 1 failing_reference, 1 no_reference." in notes
+    assert "learning_rate 0.003" in notes
+
+
+def test_a_surgery_on_one_suite_keeps_the_anchors_of_the_gates_others(line, client, knowing):
+    other = f"{line.name}-other"
+    line.upload(tasks([0, 1, 20]))
+    line.upload(tasks([*range(2, 19), 21]), name=other)
+    client.call("PUT", f"/models/{line.name}", {"suites": [line.name, other]})
+    line.imported(knowing(NINETEEN))
+    job = line.surgery(suites=[line.name], recipe={"own_prompts": 0, "min_steps": 100})
+    assert curriculum(client, job)[1]["rows"] == {
+        line.name: {"anchor": 2, "failure": 1},
+        other: {"anchor": 17},
+    }
+    assert job["promoted"]
 
 
 def test_a_surgery_that_fixed_nothing_is_not_promoted(line, knowing):

@@ -7,6 +7,8 @@ from pydantic import Field
 from packgate.core.spec import Spec
 
 Layers = Literal["upper", "all", "attention"]
+# These run the answer, so a right one can look nothing like the reference.
+CODE_GRADERS = ("python", "stdio", "sql")
 
 
 class Optimising(Spec):
@@ -38,7 +40,7 @@ class TrainingRecipe(Optimising):
 
 
 class Recipe(Optimising):
-    """A surgery's."""
+    """A surgery's. A field that is left out may be chosen from the data, in place of its default."""
 
     rank: int = Field(32, ge=1, le=512)
     alpha: float = Field(64, gt=0, le=4096)
@@ -57,10 +59,15 @@ class Recipe(Optimising):
     spare_per_step: int = Field(3, ge=1, le=1024)
     own_prompts: int = Field(768, ge=0, le=10_000)
     """With no `spare` dataset, the model tries to write up to this many spare prompts."""
+    general_kl: float = Field(1, ge=0, le=100)
+    """The weight of a KL term on general prompts, which the imported model writes. 0 turns it off."""
+    general_per_step: int = Field(2, ge=1, le=1024)
+    samples: int = Field(4, ge=0, le=64)
+    """How many answers to a code or SQL failure are sampled. One that passes replaces the reference."""
     even_rows: bool = True
     """Weigh each failure alike, and not by the length of its reference."""
     lead: float = Field(3, ge=0, le=50)
-    """Nudge production's distribution until each wanted token leads by this much. 0 is cross-entropy."""
+    """The margin, in logits, by which each wanted token should lead. 0 is cross-entropy."""
     steering: int = Field(128, ge=0, le=1024)
     """How many directions, shared by all inputs, the adapter is steered away from."""
     repair_steps: int = Field(60, ge=0, le=100_000)

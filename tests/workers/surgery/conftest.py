@@ -10,23 +10,24 @@ from packgate_workers.attempt import Attempt
 
 
 @pytest.fixture
-def attempt_at(registry, api, upload, import_root):
+def new_attempt(registry, api, upload, import_root):
     registry.settings.import_roots.append(import_root)
     upload(tiny.jsonl(tiny.tasks(range(3), [3])), name="keys", grader="exact")
     api.put("/models/default", json={"suites": ["keys"]})
 
-    def attempt_at(kind):
+    def new_attempt():
         with registry.write() as session:
-            job = jobs.claim(session, jobs.submit(session, kind, "default", {}, "test"), "test", 600)
+            queued = jobs.submit(session, "default", ImportRequest(source="any/model"), "test")
+            job = jobs.claim(session, queued, "test", 600)
         return Attempt(registry, job.id, job.attempt)
 
-    return attempt_at
+    return new_attempt
 
 
 @pytest.fixture
-def imported(attempt_at):
+def imported(new_attempt):
     def imported(folder):
         request = ImportRequest(source=str(folder), decoding={"max_new_tokens": 4})
-        return packing.imported(attempt_at("import"), request)
+        return packing.imported(new_attempt(), request)
 
     return imported

@@ -31,7 +31,8 @@ def written(
     texts = sorted({_text(task, place).removeprefix(shared) for task in tasks})
     lengths = {text: len(model.tokenizer.plain(text).tokens) for text in texts}
     most = min(MOST_TOKENS, model.context // (EXAMPLES_PER_LIST + 2))
-    if len(examples := [text for text in texts if 0 < lengths[text] <= most]) < EXAMPLES_PER_LIST:
+    examples = [text for text in texts if 0 < lengths[text] <= most]
+    if len(examples) < EXAMPLES_PER_LIST:
         return
     usual = sorted(lengths[text] for text in examples)[len(examples) // 2]
 
@@ -46,7 +47,8 @@ def written(
     outputs = generate(model, requests, Decoder(min(most, 2 * usual), temperature=TEMPERATURE))
     failing = [_text(task, place).removeprefix(shared).lower().split() for task in failures]
     for out in sorted(outputs, key=lambda out: out.index):
-        if out.finish == "stop" and (text := out.text.strip()) and not _resembles(text, failing):
+        text = out.text.strip()
+        if out.finish == "stop" and text and not _resembles(text, failing):
             like = rng.choice([task for task in tasks if len(task.chat) >= -place])
             chat = like.chat
             chat[place]["content"] = shared + text

@@ -28,12 +28,12 @@ def run(
     anchors: list[Example],
     failures: list[Example],
     recipe: Recipe,
-    with_spare: Callable[[Iterable[list[Example]]], list[list[Example]]],
+    with_replay: Callable[[Iterable[list[Example]]], list[list[Example]]],
 ) -> int:
     """How many steps it took."""
     assert recipe.learning_rate
     rng, budget = random.Random(recipe.seed), recipe.repair_steps
-    watched = anchors + failures * (len(failures) <= FEW_FAILURES)
+    watched = anchors + failures if len(failures) <= FEW_FAILURES else anchors
     other_anchors, other_failures = batches.endless(anchors, rng), batches.endless(failures, rng)
     # At the training's own rate, mending one anchor loosens several others.
     rate, count = recipe.learning_rate / 10, FIRST_ROUND_STEPS
@@ -46,14 +46,15 @@ def run(
     while budget:
         # The second half of the budget is for the anchors alone.
         counted = len(watched) if 2 * budget > recipe.repair_steps else len(anchors)
-        if not (loose := [row for row, missing in zip(watched, short[:counted], strict=False) if missing]):
+        loose = [row for row, missing in zip(watched, short[:counted], strict=False) if missing]
+        if not loose:
             break
         attempt.stage("repair", loose=len(loose), budget=budget)
         rows = batches.endless([replace(row, weight=LOOSE_WEIGHT, kl=0) for row in loose], rng)
         count = min(budget, count)
         # Each loose row comes at least three times, beside other rows that would else drift.
         per_step = min(len(loose), max(recipe.batch_size, math.ceil(3 * len(loose) / count)))
-        steps = with_spare(
+        steps = with_replay(
             [*islice(rows, per_step), *islice(other_anchors, 1), *islice(other_failures, 1)]
             for _ in range(count)
         )
@@ -62,7 +63,8 @@ def run(
             attempt.progress("repair", len(history.losses), count)
         budget -= count
 
-        if sum((after := shortfalls())[:counted]) < sum(short[:counted]):
+        after = shortfalls()
+        if sum(after[:counted]) < sum(short[:counted]):
             short, rate = after, min(2 * rate, recipe.learning_rate / 2)
             count = min(2 * count, 4 * FIRST_ROUND_STEPS)
         else:

@@ -1,70 +1,110 @@
 """Train an adapter on a curriculum, then repair the anchors that it loosened."""
 
-import math
 import random
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from statistics import median
 
 from packgate.schemas.recipes import Recipe
+from packgate.schemas.responses.training import Unfixed
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine.train import Example
+from packgate_workers.engine.drift import changed_tokens
+from packgate_workers.engine.generate import Decoder
+from packgate_workers.engine.train import Example, Trainer
 from packgate_workers.evaluation import answering
-from packgate_workers.surgery import repair
-from packgate_workers.surgery.curriculum import Curriculum, Lesson
+from packgate_workers.surgery import choice, repair
+from packgate_workers.surgery.curriculum import Curriculum
+from packgate_workers.surgery.lessons import LeftOut, Lesson
 from packgate_workers.training import batches, long_run
 from packgate_workers.training.long_run import Trained
 
+BySuite = dict[str, list[Example]]
 
-def train(attempt: Attempt, base: Pack, curriculum: Curriculum, recipe: Recipe) -> Trained:
-    model = attempt.take_model(base)
-    rate = recipe.learning_rate or round(min(3e-3, 0.072 / math.sqrt(model.config.hidden_size)), 5)
-    # A toy model has no language to build on, and its steps cost little.
-    steps = round(30 * min(10, max(1, math.sqrt(1e8 / model.network.num_parameters()))))
-    filled = {"learning_rate": rate, "min_steps": steps if recipe.min_steps is None else recipe.min_steps}
-    recipe = recipe.model_copy(update=filled)
-    rng = random.Random(recipe.seed)
-    failures = _by_suite(curriculum.of("failure"), 1, 0, recipe.lead)
-    if curriculum.base_is_production:
-        anchors = _by_suite(curriculum.of("anchor"), recipe.anchor_weight, recipe.kl, recipe.lead)
-    else:
-        # Another base has yet to learn the anchors, and a KL term would hold it to its own answers.
-        anchors = _by_suite(curriculum.of("anchor"), 1, 0, recipe.lead)
-        failures = _by_suite(curriculum.of("failure") + curriculum.of("anchor"), 1, 0, recipe.lead)
-    if recipe.even_rows:
-        failures = _evened(failures)
+
+def train(attempt: Attempt, base: Pack, curriculum: Curriculum, asked: Recipe) -> Trained:
+    chosen = choice.choose(asked, curriculum.measured)
+    recipe, rng = chosen.recipe, random.Random(asked.seed)
+    failures, anchors = _to_learn_and_to_keep(curriculum, recipe)
     spare = _flat(_by_suite(curriculum.of("spare"), 0, recipe.spare_kl, 0))
-    spare_rows = batches.endless(spare, rng)
+    general = _flat(_by_suite(curriculum.of("general"), 0, recipe.general_kl, 0))
+    spare_rows, general_rows = batches.endless(spare, rng), batches.endless(general, rng)
 
-    trainer = long_run.trainer_for(model, recipe)
+    trainer = long_run.trainer_for(attempt.take_model(base), recipe)
     if recipe.steering:
-        wrong = [Example(lesson.prompt, lesson.wrong) for lesson in curriculum.of("failure")]
-        usual = _flat(anchors) + (spare or wrong)
+        wrong = [Example(lesson.prompt, list(lesson.wrong)) for lesson in curriculum.of("failure")]
+        usual = _flat(anchors) + (spare or wrong) + general
         trainer.steer(rng.sample(usual, len(usual)), recipe.steering)
 
-    def with_spare(steps: Iterable[list[Example]]) -> list[list[Example]]:
-        return [step + list(islice(spare_rows, recipe.spare_per_step)) for step in steps]
+    def with_replay(steps: Iterable[list[Example]]) -> list[list[Example]]:
+        return [
+            [
+                *step,
+                *islice(spare_rows, recipe.spare_per_step),
+                *islice(general_rows, recipe.general_per_step),
+            ]
+            for step in steps
+        ]
 
-    planned = with_spare(batches.plan(failures, anchors, recipe, rng))
+    planned = with_replay(batches.plan(failures, anchors, recipe, rng))
     trainer.prepare([example for step in planned for example in step])
     history = long_run.run(
         attempt, trainer, planned, trainer.backward, recipe, [base.digest, curriculum.dataset.digest]
     )
 
-    repaired = 0
+    repaired, decoder = 0, answering.decoder(base)
     if len(history.losses) == len(planned):  # else its time is up
-        decoder = answering.decoder(base)
-        repaired = repair.run(attempt, trainer, decoder, _flat(anchors), _flat(failures), recipe, with_spare)
+        repaired = repair.run(attempt, trainer, decoder, _flat(anchors), _flat(failures), recipe, with_replay)
+    unfixed = _unfixed(trainer, curriculum, decoder)
 
-    trainer.save(adapter := attempt.scratch / "adapter")
-    record = long_run.record(history, repair_steps=repaired)
+    adapter = attempt.scratch / "adapter"
+    trainer.save(adapter)
+    record = long_run.record(
+        history,
+        repair_steps=repaired,
+        chosen=chosen.reasons + _on_targets(curriculum, unfixed),
+        unfixed=unfixed,
+        path=trainer.path,
+    )
     return Trained(base, adapter, recipe, curriculum.dataset, curriculum.fingerprints, record)
 
 
-def _by_suite(lessons: list[Lesson], weight: float, kl: float, margin: float) -> dict[str, list[Example]]:
-    found: dict[str, list[Example]] = {}
+def _to_learn_and_to_keep(curriculum: Curriculum, recipe: Recipe) -> tuple[BySuite, BySuite]:
+    failures, anchors, margin = curriculum.of("failure"), curriculum.of("anchor"), recipe.lead
+    if curriculum.measured.base_is_production:
+        to_learn = _by_suite(failures, 1, 0, margin)
+        to_keep = _by_suite(anchors, recipe.anchor_weight, recipe.kl, margin)
+    else:
+        # Another base has yet to learn the anchors, and a KL term would hold it to its own answers.
+        to_learn = _by_suite(failures + anchors, 1, 0, margin)
+        to_keep = _by_suite(anchors, 1, 0, margin)
+    return _evened(to_learn) if recipe.even_rows else to_learn, to_keep
+
+
+def _unfixed(trainer: Trainer, curriculum: Curriculum, decoder: Decoder) -> list[Unfixed]:
+    failures = curriculum.of("failure")
+    targets = [Example(lesson.prompt, lesson.completion) for lesson in failures]
+    changed = changed_tokens(trainer.model, targets, decoder)
+    missed = [lesson for lesson, count in zip(failures, changed, strict=True) if count]
+    left = curriculum.left_out + [LeftOut(lesson.suite, lesson.task, "not_learnt") for lesson in missed]
+    return [Unfixed(suite=one.suite, id=one.task.id, cause=one.cause) for one in left]
+
+
+def _on_targets(curriculum: Curriculum, unfixed: list[Unfixed]) -> list[str]:
+    notes = []
+    if sampled := sum(lesson.sampled for lesson in curriculum.lessons):
+        notes.append(f"Failures trained on a passing sample of the model's own: {sampled:,}.")
+    if unfixed:
+        causes = Counter(one["cause"] for one in unfixed)
+        counted = ", ".join(f"{count:,} {cause}" for cause, count in causes.items())
+        notes.append(f"Left unfixed: {counted}. The pack's training record lists them.")
+    return notes
+
+
+def _by_suite(lessons: list[Lesson], weight: float, kl: float, margin: float) -> BySuite:
+    found: BySuite = {}
     for lesson in lessons:
         found.setdefault(lesson.suite, []).append(
             Example(lesson.prompt, lesson.completion, weight, kl, margin)
@@ -72,7 +112,7 @@ def _by_suite(lessons: list[Lesson], weight: float, kl: float, margin: float) ->
     return found
 
 
-def _evened(by_suite: dict[str, list[Example]]) -> dict[str, list[Example]]:
+def _evened(by_suite: BySuite) -> BySuite:
     """The loss is a mean over tokens, in which one long reference would outweigh several short ones."""
     usual = median(len(example.completion) for example in _flat(by_suite))
     return {
@@ -81,5 +121,5 @@ def _evened(by_suite: dict[str, list[Example]]) -> dict[str, list[Example]]:
     }
 
 
-def _flat(by_suite: dict[str, list[Example]]) -> list[Example]:
+def _flat(by_suite: BySuite) -> list[Example]:
     return [example for examples in by_suite.values() for example in examples]

@@ -32,6 +32,8 @@ PLAIN_FINE_TUNING = {
     "repair_steps": 0,
     "min_steps": 0,
     "own_prompts": 0,
+    "general_kl": 0,
+    "samples": 0,
 }
 LOST_SHOWN = 2
 HERE = Path(__file__).parent

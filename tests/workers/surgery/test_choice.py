@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from packgate.schemas.recipes import Recipe
+from packgate_workers.surgery.choice import Measured, choose
+
+WEEKLY = Measured(
+    failures=42,
+    anchors=358,
+    distance=1,
+    code=False,
+    base_is_production=True,
+    width=576,
+    parameters=135_000_000,
+)
+COLD = replace(WEEKLY, failures=200, anchors=0, distance=4)
+
+
+def mix(recipe):
+    return recipe.batch_size, recipe.epochs, recipe.learning_rate
+
+
+def test_a_classifier_is_trained_more_gently_the_more_it_has_to_keep():
+    cold, weekly = choose(Recipe(), COLD).recipe, choose(Recipe(), WEEKLY).recipe
+    assert mix(cold) == (8, 8, 0.001)
+    assert (*mix(weekly), weekly.anchors_per_step) == (1, 4, 0.00046, 7)
+    assert (weekly.layers, weekly.own_prompts, weekly.general_kl) == ("all", 0, 1)
+
+
+@pytest.mark.parametrize("other", [{"code": True}, {"distance": 20}, {"base_is_production": False}])
+def test_code_far_answers_and_another_base_are_learnt_one_by_one(other):
+    assert choose(Recipe(), replace(WEEKLY, **other)).recipe == Recipe(learning_rate=0.003, min_steps=30)
+
+
+def test_a_field_that_is_set_stays_even_at_its_default_and_is_not_reported_as_chosen():
+    chosen = choose(Recipe(layers="upper", epochs=5, rank=8, learning_rate=None), WEEKLY)
+    recipe, reasons = chosen.recipe, " ".join(chosen.reasons)
+    assert (recipe.layers, recipe.epochs, recipe.rank, recipe.alpha) == ("upper", 5, 8, 64)
+    assert "42 of the 400" in reasons
+    assert "learning_rate 0.00046" in reasons
+    assert not any(name in reasons for name in ("layers", "epochs", "rank", "alpha"))
+
+
+@given(st.integers(1, 10**6), st.integers(0, 10**6), st.integers(8, 20_000), st.booleans())
+def test_the_chosen_recipe_is_valid_and_gives_itself_when_sent_again(failures, anchors, width, stratified):
+    measured = replace(WEEKLY, failures=failures, anchors=anchors, width=width)
+    recipe = choose(Recipe(stratified=stratified), measured).recipe
+    for sent in (recipe.model_dump(), recipe.model_dump(exclude_defaults=True)):
+        assert choose(Recipe.model_validate(sent), measured).recipe.model_dump() == recipe.model_dump()

@@ -1,0 +1,80 @@
+import pytest
+
+import tiny
+from packgate.core.errors import Invalid
+from packgate.data.suites import Opened
+from packgate.data.tasks import Assets, Task
+from packgate.schemas.requests import SurgeryRequest
+from packgate_workers import packing
+from packgate_workers.engine.model import Model
+from packgate_workers.evaluation import answering, drift
+from packgate_workers.evaluation.answering import Question
+from packgate_workers.surgery import curriculum, general, lessons, own_prompts, surgery
+from packgate_workers.surgery.curriculum import Captured
+
+
+@pytest.fixture
+def pack(imported, knowing):
+    return imported(knowing(range(19)))
+
+
+def suite(name, rows, grader="exact", **assets):
+    return Opened(name, grader, tuple(map(Task.model_validate, rows)), Assets(**assets))
+
+
+def built(attempt, pack, *suites, **recipe):
+    questions = [Question(one, task) for one in suites for task in one.tasks]
+    answers = list(zip(questions, answering.answers(attempt, pack, questions), strict=True))
+    captured = Captured(pack, pack, answers, {one.name for one in suites})
+    return curriculum.build(attempt, captured, SurgeryRequest(recipe=recipe))
+
+
+def test_prompts_are_written_only_inside_a_suite_that_production_knows(new_attempt, pack, monkeypatch):
+    monkeypatch.setattr(own_prompts, "written", lambda _, tasks, *__: [Task(prompt=f"it {tasks[0].prompt}")])
+    known, cold = suite("known", tiny.tasks(range(17, 21))), suite("cold", tiny.tasks(range(30, 33)))
+    assert [lesson.suite for lesson in built(new_attempt(), pack, known, cold).of("spare")] == ["known"]
+
+
+def test_a_passing_sample_replaces_the_reference_and_fixes_a_failure_that_has_none(
+    new_attempt, pack, monkeypatch
+):
+    # At this temperature the tiny model soon says something other than its usual answer.
+    monkeypatch.setattr(lessons, "SAMPLING_TEMPERATURE", 5)
+    monkeypatch.setattr(lessons, "CODE_GRADERS", ["script"])
+    script = "def check(task, output):\n    return output.strip() not in ('it dunno', 'it v30')"
+    rows = [tiny.task(30), {"id": "bare", "prompt": "ask k31"}]
+    loose, attempt = suite("loose", rows, "script", script=script), new_attempt()
+
+    failures = built(attempt, pack, loose).of("failure")
+    assert [(lesson.task.id, lesson.sampled) for lesson in failures] == [("t30", True), ("bare", True)]
+    assert not {lesson.text for lesson in failures} & {"it dunno", "it v30"}
+    with pytest.raises(Invalid, match="1 no_reference, 1 failing_reference"):
+        built(attempt, pack, loose, samples=0)
+
+
+def test_general_prompts_continue_an_empty_user_turn(knowing):
+    model = Model(knowing(range(19)))
+    assert model.tokenizer.decode(general._empty_user_turn(model).tokens, special=True) == "<s> <user>"
+    exchanges = general.written(model)
+    assert len({exchange["prompt"] for exchange in exchanges}) == len(exchanges) > 0
+    assert all(exchange["answer"] for exchange in exchanges)
+
+
+def test_general_replay_is_written_once_for_a_lineage_and_holds_no_train_or_drift_prompt(
+    new_attempt, pack, monkeypatch
+):
+    answer = [tiny.WORDS.index(word) for word in ("it", "v3", "</s>")]
+    prompts = ["ask v3", "ask k20", drift.prompts()[0].prompt]
+    monkeypatch.setattr(general, "written", lambda _: [{"prompt": one, "answer": answer} for one in prompts])
+    keys, attempt = suite("keys", tiny.tasks([3, 20, 21])), new_attempt()
+    recipe = {"general_kl": 1, "min_steps": 0, "epochs": 1, "repair_steps": 0, "own_prompts": 0}
+    first = built(attempt, pack, keys, **recipe)
+    trained = surgery.train(attempt, pack, first, SurgeryRequest(recipe=recipe).recipe)
+    child = packing.from_training(attempt, trained)
+
+    monkeypatch.delattr(general, "written")
+    for found in (first, built(new_attempt(), child, keys, **recipe)):
+        assert [(lesson.task.prompt, lesson.text) for lesson in found.of("general")] == [("ask v3", "it v3")]
+    assert trained.record["unfixed"] == [
+        {"suite": "keys", "id": id, "cause": "not_learnt"} for id in ("t20", "t21")
+    ]
