@@ -31,6 +31,8 @@ class Optimising(Spec):
     checkpoint_steps: int = Field(50, ge=1, le=10_000_000)
     time_limit_hours: float | None = Field(None, gt=0, le=10_000)
     """Training then stops, and what it has reached is gated."""
+    base_bits: Literal[4] | None = None
+    """Train on a base that is quantised to so many bits (QLoRA). The pack is still merged unquantised."""
     seed: int = Field(0, ge=0, lt=2**32)
 
 
