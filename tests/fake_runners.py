@@ -1,11 +1,11 @@
-"""Settings for a runner that `fake_server.py` plays, and its processes."""
+"""Settings for a runner that `fake_runner.py` plays, and its processes."""
 
 import sys
 from pathlib import Path
 
 import psutil
 
-SERVER = str(Path(__file__).with_name("fake_server.py"))
+SERVER = str(Path(__file__).with_name("fake_runner.py"))
 
 
 def settings(how="works", host="{host}", **more):

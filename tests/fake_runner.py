@@ -1,4 +1,4 @@
-"""A server of the OpenAI protocol that misbehaves on request: `fake_server.py HOW MODEL HOST PORT [ARGS]`.
+"""A server of the OpenAI protocol that misbehaves on request: `fake_runner.py HOW MODEL HOST PORT [ARGS]`.
 
 It answers a request with the request itself. It also leaves an orphan in another session, as a careless
 engine might.
