@@ -16,7 +16,7 @@ from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine.generate import Decoder, Request, generate
 from packgate_workers.engine.runtime import Runtime
-from packgate_workers.evaluation import grading, loading, served
+from packgate_workers.evaluation import loading, served
 from packgate_workers.evaluation.grading import Answered, Grading
 from packgate_workers.evaluation.turns import Reading
 
@@ -53,14 +53,6 @@ class Question:
 
 def decoder(pack: Pack) -> Decoder:
     return Decoder(pack.decoding["max_new_tokens"], pack.decoding["repetition_penalty"])
-
-
-def stops(pack: Pack, task: Task) -> list[str]:
-    return [*pack.decoding["stop"], *([] if task.open_code is None else [FENCE])]
-
-
-def grade(attempt: Attempt, question: Question, output: str | Answer) -> Grade:
-    return grading.grade(attempt, question.suite, question.task, output)
 
 
 def runtime(pack: Pack) -> dict[str, str]:
