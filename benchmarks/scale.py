@@ -155,6 +155,7 @@ def uploads() -> None:
         file = stack.enter_context(tempfile.TemporaryFile())
         file.write(b"prompt,reference\n")
         file.writelines(f"Ticket {n}: {'some words ' * 117},team {n % 9}\n".encode() for n in range(199_990))
+        file.flush()
         size, times = file.tell() / 2**20, []
         reading = stack.enter_context(ThreadPoolExecutor()).submit(upload, file, grader="exact")
         while not reading.done():
