@@ -154,6 +154,7 @@ def test_a_child_inherits_decoding_only_within_its_model(packed, source, registr
     assert packed(adapter, "sql").decoding["stop"] == [";"]
     other = packed(adapter, "chat", decoding={"repetition_penalty": 1.5})
     assert other.decoding == {"max_new_tokens": 512, "stop": [], "repetition_penalty": 1.5}
+    assert not any(map(registry.store.fault, registry.store.listing()))
 
 
 def base_of(folder):

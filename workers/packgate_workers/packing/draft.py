@@ -24,7 +24,7 @@ class Draft:
         path.symlink_to(stored)
 
     def finish(self) -> list[File]:
-        """Store the small files too, and list them all."""
+        """Store the small files too, and list them all. Each is then a link, and must not be written to."""
         files = []
         for path in sorted(path for path in self.folder.rglob("*") if not path.is_dir()):
             if not path.is_symlink():

@@ -10,7 +10,7 @@ from sqlmodel import Session, col, select
 
 from packgate.packs import packs
 from packgate.schemas.files import File
-from packgate.storage.store import Store
+from packgate.storage.store import Store, sha256_of
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine import shards
@@ -24,11 +24,12 @@ def keep_stored_cut(attempt: Attempt, draft: Draft) -> None:
 
     Else gc's and a rollback's marks on that pack would not be seen to concern the same weights.
     """
-    own = draft.finish()
+    own_index = sha256_of(draft.folder / shards.INDEX) if (draft.folder / shards.INDEX).exists() else None
+    own_size = sum(path.stat().st_size for path in draft.folder.glob("*.safetensors"))
     alike: dict[str | None, set[str]] = {}  # by the hash of an index, the weights that are cut as it says
     with attempt.read() as session:
         for files in session.exec(select(Pack.files)):
-            if _index(files) != _index(own) and math.isclose(_size(files), _size(own), rel_tol=HEADERS_SHARE):
+            if _index(files) != own_index and math.isclose(_size(files), own_size, rel_tol=HEADERS_SHARE):
                 alike.setdefault(_index(files), set()).update(packs.weights(files))
     if not alike:
         return
