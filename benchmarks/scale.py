@@ -18,12 +18,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from queue import Queue
 from statistics import median
 
+import psutil
 from playwright.sync_api import sync_playwright
 
 from packgate.checks.pairs import Answer
@@ -51,6 +53,14 @@ class Site:
 
     def ms(self, method: str, path: str, times: int = 21, **options: object) -> float:
         return median(_ms(lambda: self.api.send(method, path, **options)) for _ in range(times))
+
+    def whole_mb(self) -> float:
+        """What the API process and those that read its uploads hold now."""
+        server, held = psutil.Process(self.pid), 0
+        for process in [server, *server.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                held += process.memory_info().rss
+        return held / 1e6
 
     @property
     def peak_mb(self) -> float:
@@ -130,8 +140,8 @@ def large_file() -> None:
 def uploads() -> None:
     """Rollbacks while 200 uploads stall, and while the largest allowed suite is read."""
     with _site() as site, ExitStack() as stack:
-        rows.release(site.registry, 1, 2000)
-        leaving = iter(range(2000, 1, -1))
+        rows.release(site.registry, 1, 10_000)
+        leaving = iter(range(10_000, 1, -1))
 
         def roll_back() -> float:
             time.sleep(0.2)
@@ -156,18 +166,20 @@ def uploads() -> None:
         file.write(b"prompt,reference\n")
         file.writelines(f"Ticket {n}: {'some words ' * 117},team {n % 9}\n".encode() for n in range(199_990))
         file.flush()
-        size, times = file.tell() / 2**20, []
-        reading = stack.enter_context(ThreadPoolExecutor()).submit(upload, file, grader="exact")
-        while not reading.done():
-            times.append(roll_back())
-        reading.result()
-        print(f"During a CSV of {size:.0f} MiB, the slowest of {len(times)} took {max(times):.0f} ms.")
-        peak = site.peak_mb
-        for n in range(9):
-            upload(f"prompt,reference\nOne more {n},team 1\n".encode(), append=True)
+        sends = {f"A CSV of {file.tell() / 2**20:.0f} MiB": lambda: upload(file, grader="exact")}
+        for n in range(1, 10):
+            more = f"prompt,reference\nOne more {n},team 1\n".encode()
+            sends[f"Append {n} of one task"] = partial(upload, more, append=True)
         print(
-            f"The API's peak was {peak:.0f} MB, and {site.peak_mb:.0f} MB after nine appends to that suite."
+            "\n| During | Seconds | Slowest rollback, ms | Peak MB, with child processes |\n|---|---|---|---|"
         )
+        for name, send in sends.items():
+            reading = stack.enter_context(ThreadPoolExecutor()).submit(_ms, send)
+            seen = [(roll_back(), site.whole_mb())]
+            while not reading.done():
+                seen.append((roll_back(), site.whole_mb()))
+            slowest, peak = map(max, zip(*seen, strict=True))
+            print(f"| {name} | {reading.result() / 1000:.1f} | {slowest:.0f} | {peak:.0f} |", flush=True)
 
 
 def _report(site: Site, tasks: list[Task]) -> None:
