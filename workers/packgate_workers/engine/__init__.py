@@ -7,3 +7,9 @@ ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0:glibc.malloc.tcache_coun
 
 class EngineError(Exception):
     """The model or the data cannot be used, and trying again would not help."""
+
+
+def brief(error: Exception) -> str:
+    """Its first line, with its type unless it is our own."""
+    first_line = str(error).strip().partition("\n")[0][:200]
+    return first_line if isinstance(error, EngineError) else f"{type(error).__name__}: {first_line}"

@@ -9,19 +9,23 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby, islice
 from typing import Literal
 
 import torch
 from torch import Tensor
 
 from packgate_workers.engine import EngineError
-from packgate_workers.engine.attention import Cache, Packed, Step
+from packgate_workers.engine.cache import Cache, page_size
+from packgate_workers.engine.graphs import Replayed
 from packgate_workers.engine.model import Model
+from packgate_workers.engine.stepper import Stepper
 from packgate_workers.engine.tokens import Prompt
+from packgate_workers.engine.transfers import Fetched, send
 
 # A batch of the model's own reads all its prompts at once, and may have this many passes' tokens.
 PASSES_IN_A_PREFILL = 8
+MOST_ROWS = {"cpu": 128, "gpu": 512}  # generated at once
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,14 @@ class _Row:
         self.longest = len(self.prompt) + self.limit
         usable = decoder.temperature == 0 and all(token < model.vocabulary for token in request.draft)
         self.draft = list(request.draft[: self.limit - 1]) if usable else []
+        # Each row has its own random numbers, so its samples do not depend on its neighbours.
         self.random = random.Random(request.seed)
         self._tokenizer = model.tokenizer
         self._tail = max((len(stop.encode()) for stop in request.stop), default=0) + 1
 
     def push(self, token: int, margin: float) -> None:
+        if math.isnan(margin):
+            raise EngineError("The model's weights give logits that are not finite.")
         out, stops = self.out, self.request.stop
         out.tokens.append(token)
         out.margin = min(out.margin, margin)
@@ -88,13 +95,18 @@ class _Row:
 def generate(
     model: Model, requests: Sequence[Request], decoder: Decoder, batch_size: int | None = None
 ) -> Iterator[Completion]:
-    """Yield each completion as it finishes. `index` says which request it answers."""
+    """Yield each completion as it finishes. `index` says which request it answers.
+
+    At batch size 1 the output is that of plain transformers, on any path.
+    """
     left = dict(enumerate(requests))
     while left:
         rows = [_Row(index, request, model, decoder) for index, request in left.items()]
         rows.sort(key=lambda row: (-len(row.prompt), row.prompt))
-        packed = [row for row in rows if model.runner.packs(row.longest)]
-        others = [row for row in rows if not model.runner.packs(row.longest)]
+        packed: list[_Row] = []
+        others: list[_Row] = []
+        for row in rows:
+            (packed if batch_size != 1 and model.runner.packs(row.longest) else others).append(row)
         try:
             for out in chain(
                 _continuously(model, packed, decoder, batch_size),
@@ -111,7 +123,9 @@ def _batch_by_batch(
 ) -> Iterator[Completion]:
     def advance(batch: list[_Row], logits_BV: Tensor) -> list[int] | None:
         going = [place for place, row in enumerate(batch) if not row.out.finish]
-        _push_next(logits_BV[going], [batch[place] for place in going], decoder)
+        chosen = _choose_after(logits_BV[going], [(batch[at], batch[at].out.tokens) for at in going], decoder)
+        for place, token, margin in zip(going, *chosen.read(), strict=True):
+            batch[place].push(token, margin)
         return None if all(row.out.finish for row in batch) else [row.out.tokens[-1] for row in batch]
 
     # A finished row runs on with its batch. Under one limit, it stays inside the context.
@@ -119,7 +133,8 @@ def _batch_by_batch(
         for waiting in model.runner.compatible(list(same_limit), lambda row: len(row.prompt), limit):
             while waiting:
                 prompts_that_fit = PASSES_IN_A_PREFILL * model.tokens_in_a_pass() // len(waiting[0].prompt)
-                size = max(1, min(_slots(model, waiting[0].longest, batch_size), prompts_that_fit))
+                rows_that_fit = batch_size or _cached_tokens(model) // waiting[0].longest
+                size = max(1, min(_most_rows(model, batch_size), rows_that_fit, prompts_that_fit))
                 batch, waiting = waiting[:size], waiting[size:]
                 model.runner.decode([row.prompt for row in batch], limit, partial(advance, batch))
                 yield from (row.out for row in batch)
@@ -128,76 +143,135 @@ def _batch_by_batch(
 def _continuously(
     model: Model, rows: list[_Row], decoder: Decoder, batch_size: int | None
 ) -> Iterator[Completion]:
-    tiers: dict[int, list[_Row]] = {}
-    for row in rows:
-        # Slots are as long as the longest row, so very long rows get a cache of their own.
-        tiers.setdefault((row.longest // 1024).bit_length(), []).append(row)
-    for tier in tiers.values():
-        length = max(row.longest for row in tier)
-        slots = min(len(tier), _slots(model, length, batch_size))
-        yield from _run(model, deque(tier), Cache(slots, length), decoder)
+    if not rows:
+        return
+    scheduler = _Scheduler(model, rows, decoder, min(len(rows), _most_rows(model, batch_size)))
+    # A GPU starts on the next step while the host looks for stops in the last, whose tokens it has.
+    steps_ahead = 1 if model.fixed_shapes else 0
+    unread: deque[tuple[list[_Row], Fetched]] = deque()
+    while scheduler.waiting or scheduler.running:
+        if admitted := scheduler.admit():
+            yield from scheduler.prefill(admitted)
+            continue
+        if stepped := scheduler.step():
+            unread.append(stepped)
+        if len(unread) > steps_ahead or not stepped:
+            batch, chosen = unread.popleft()
+            for row, token, margin in zip(batch, *chosen.read(), strict=False):
+                if not row.out.finish:
+                    row.push(token, margin)
+            yield from scheduler.finished()
 
 
-def _run(model: Model, waiting: deque[_Row], cache: Cache, decoder: Decoder) -> Iterator[Completion]:
-    active: list[_Row] = []
-    while waiting or active:
-        free = cache.slots - len(active)
-        if waiting and free >= min(len(waiting), max(1, cache.slots // 8)):
-            admitted = [waiting.popleft() for _ in range(min(free, len(waiting)))]
-            admitted.sort(key=lambda row: row.prompt)
-            for group in model.passes(admitted, lambda row: len(row.prompt) + len(row.draft)):
-                _prefill(model, group, cache, len(active), decoder)
-                active += group
-        else:
-            last = [row.out.tokens[-1] for row in active]
-            positions = [len(row.prompt) + len(row.out.tokens) - 1 for row in active]
-            _push_next(model.runner.step(Step(cache, last, positions, model.runtime.device)), active, decoder)
-        for slot in reversed(range(len(active))):
-            if active[slot].out.finish:
-                yield active[slot].out
-                moved = active.pop()
-                if slot < len(active):
-                    active[slot] = moved
-                    cache.move(len(active), slot, len(moved.prompt) + len(moved.out.tokens))
+@dataclass
+class _Seat:
+    slot: int
+    position: int = 0  # of the token that the next step is fed
 
 
-def _prefill(model: Model, rows: list[_Row], cache: Cache, first_slot: int, decoder: Decoder) -> None:
-    layout = Packed([row.prompt + row.draft for row in rows], model.runtime.device)
-    layout.fill(cache, range(first_slot, first_slot + len(rows)))
-    places = [path[len(row.prompt) - 1 :] for row, path in zip(rows, layout.paths, strict=True)]
-    states_ND, head = model.runner.states_at(layout, [place for own in places for place in own])
-    logits = head(states_ND)
-    for row, own in zip(rows, logits.split([len(own) for own in places]), strict=True):
-        chosen = _choose(own, [(row, row.draft[:count]) for count in range(len(own))], decoder)
-        for (token, margin), guess in zip(chosen, [*row.draft, None], strict=True):
-            row.push(token, margin)
-            if row.out.finish or token != guess:
-                break
+class _Scheduler:
+    """A row is admitted when a slot is free, and the cache has room for the longest that it may become."""
+
+    def __init__(self, model: Model, rows: list[_Row], decoder: Decoder, slots: int) -> None:
+        self._model, self._decoder = model, decoder
+        self.waiting = deque(rows)
+        self.running: dict[_Row, _Seat] = {}
+        self._free_slots = list(range(slots))
+        page = page_size(fused=model.runner.fused)
+        needs = sorted((math.ceil(row.longest / page) for row in rows), reverse=True)
+        self._free_pages = max(needs[0], min(sum(needs[:slots]), _cached_tokens(model) // page))
+        longest, device = max(row.longest for row in rows), model.runtime.device
+        self._cache = Cache(slots, longest, self._free_pages, device, fused=model.runner.fused)
+        self._stepper = Stepper(model, self._cache, longest, partial(_choose, decoder))
+        self._compute = Replayed(model.graphs, self._stepper.compute)
+
+    def admit(self) -> list[_Row]:
+        """None until there is room for enough to be worth a pass of their own."""
+        rows = islice(self.waiting, len(self._free_slots))
+        totals = accumulate(self._cache.pages_for(row.longest) for row in rows)
+        fitting = sum(total <= self._free_pages for total in totals)
+        if fitting < min(len(self.waiting), len(self.running) // 7):
+            return []
+        admitted = [self.waiting.popleft() for _ in range(fitting)]
+        for row in admitted:
+            self.running[row] = _Seat(self._free_slots.pop())
+            self._free_pages -= self._cache.pages_for(row.longest)
+        return sorted(admitted, key=lambda row: row.prompt)
+
+    def prefill(self, rows: list[_Row]) -> Iterator[Completion]:
+        groups = self._model.passes(rows, lambda row: len(row.prompt) + len(row.draft))
+        queued = [(group, self._read_prompts(group)) for group in groups]
+        for group, parts in queued:
+            chosen = chain.from_iterable(zip(*part.read(), strict=True) for part in parts)
+            for row in group:
+                own = list(islice(chosen, len(row.draft) + 1))
+                for (token, margin), guess in zip(own, [*row.draft, None], strict=True):
+                    row.push(token, margin)
+                    if row.out.finish or token != guess:
+                        break
+                seat, tokens = self.running[row], row.prompt + row.out.tokens
+                seat.position = len(tokens) - 1
+                self._stepper.start(seat.slot, tokens)
+        return self.finished()
+
+    def step(self) -> tuple[list[_Row], Fetched] | None:
+        """Queue the next token of each row that may have one."""
+        seats = {row: seat for row, seat in self.running.items() if seat.position + 1 < row.longest}
+        if not seats:
+            return None
+        slots, positions = [seat.slot for seat in seats.values()], [seat.position for seat in seats.values()]
+        inputs = self._stepper.inputs(slots, positions, [row.random.random() for row in seats])
+        for seat in seats.values():
+            seat.position += 1
+        return list(seats), Fetched(*self._compute(*inputs))
+
+    def finished(self) -> Iterator[Completion]:
+        for row in [row for row in self.running if row.out.finish]:
+            slot = self.running.pop(row).slot
+            self._cache.release(slot)
+            self._free_slots.append(slot)
+            self._free_pages += self._cache.pages_for(row.longest)
+            yield row.out
+
+    def _read_prompts(self, rows: list[_Row]) -> list[Fetched]:
+        """Queue one pass. It chooses the token after each prompt, and after each token of its draft."""
+        runner = self._model.runner
+        layout = runner.pack([row.prompt + row.draft for row in rows])
+        layout.fill(self._cache, [self.running[row].slot for row in rows])
+        places = [
+            at for row, path in zip(rows, layout.paths, strict=True) for at in path[len(row.prompt) - 1 :]
+        ]
+        states_ND = runner.states_at(layout, places)
+        contexts = [(row, row.draft[:count]) for row in rows for count in range(len(row.draft) + 1)]
+        most = _most_rows(self._model, None)
+        return [
+            _choose_after(runner.head(states_ND[at : at + most]), contexts[at : at + most], self._decoder)
+            for at in range(0, len(contexts), most)
+        ]
 
 
-def _push_next(logits_NV: Tensor, rows: list[_Row], decoder: Decoder) -> None:
-    chosen = _choose(logits_NV, [(row, row.out.tokens) for row in rows], decoder)
-    for row, (token, margin) in zip(rows, chosen, strict=True):
-        row.push(token, margin)
+def _choose_after(logits_NV: Tensor, contexts: list[tuple[_Row, list[int]]], decoder: Decoder) -> Fetched:
+    """The next token after each row's prompt and these tokens, and its margin."""
+
+    def seen() -> Tensor:
+        return _seen([row.prompt + so_far for row, so_far in contexts], logits_NV.device)
+
+    draws_N = send([row.random.random() for row, _ in contexts], logits_NV.device)
+    return Fetched(*_choose(decoder, logits_NV, seen, draws_N))
 
 
 def _choose(
-    logits_NV: Tensor, contexts: list[tuple[_Row, list[int]]], decoder: Decoder
-) -> list[tuple[int, float]]:
-    """The next token after each context, and its margin."""
+    decoder: Decoder, logits_NV: Tensor, seen: Callable[[], Tensor], draws_N: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The tokens and their margins, which are NaN where the logits are not finite."""
     if decoder.repetition_penalty != 1:
-        logits_NV = penalise(logits_NV, [row.prompt + so_far for row, so_far in contexts], decoder)
-    best, tokens = logits_NV.max(-1, keepdim=True)
-    if not best.isfinite().all():
-        raise EngineError("The model's weights give logits that are not finite.")
+        logits_NV = _penalised(logits_NV, seen(), decoder)
+    best_N, tokens_N = logits_NV.max(-1)
     if decoder.temperature > 0:
-        # Each row has its own random numbers, so its samples do not depend on its neighbours.
-        cumulative = (logits_NV / decoder.temperature).softmax(-1).cumsum(-1)
-        draws = cumulative.new_tensor([[row.random.random()] for row, _ in contexts]) * cumulative[:, -1:]
-        tokens = torch.searchsorted(cumulative, draws).clamp(max=logits_NV.shape[1] - 1)
-    return list(
-        zip(tokens.flatten().tolist(), token_margins(logits_NV, tokens.flatten()).tolist(), strict=True)
-    )
+        cumulative_NV = (logits_NV / decoder.temperature).softmax(-1).cumsum(-1)
+        drawn_N1 = torch.searchsorted(cumulative_NV, draws_N[:, None] * cumulative_NV[:, -1:])
+        tokens_N = drawn_N1.flatten().clamp(max=logits_NV.shape[1] - 1)
+    return tokens_N, token_margins(logits_NV, tokens_N).masked_fill(~best_N.isfinite(), math.nan)
 
 
 def token_margins(logits_NV: Tensor, tokens_N: Tensor) -> Tensor:
@@ -208,16 +282,25 @@ def token_margins(logits_NV: Tensor, tokens_N: Tensor) -> Tensor:
 
 def penalise(logits_NV: Tensor, contexts: list[list[int]], decoder: Decoder) -> Tensor:
     """The repetition penalty as transformers defines it: on every token seen, the prompt's too."""
+    return _penalised(logits_NV, _seen(contexts, logits_NV.device), decoder)
+
+
+def _penalised(logits_NV: Tensor, seen_NL: Tensor, decoder: Decoder) -> Tensor:
+    scores, penalty = logits_NV.gather(1, seen_NL), decoder.repetition_penalty
+    return logits_NV.scatter(1, seen_NL, torch.where(scores < 0, scores * penalty, scores / penalty))
+
+
+def _seen(contexts: list[list[int]], device: torch.device) -> Tensor:
     distinct = [list(set(context)) for context in contexts]
     width = max(map(len, distinct))
-    seen = torch.tensor([row + row[:1] * (width - len(row)) for row in distinct], device=logits_NV.device)
-    scores, penalty = logits_NV.gather(1, seen), decoder.repetition_penalty
-    return logits_NV.scatter(1, seen, torch.where(scores < 0, scores * penalty, scores / penalty))
+    return send([row + row[:1] * (width - len(row)) for row in distinct], device)
 
 
-def _slots(model: Model, length: int, batch_size: int | None) -> int:
-    """How many rows of this length are generated at once."""
-    if batch_size is None:
-        most = 64 if model.runtime.device == "cpu" else 512
-        batch_size = max(1, min(most, model.runtime.free_bytes() // (3 * length * model.cached_bytes)))
-    return math.ceil(batch_size * model.memory_share)
+def _most_rows(model: Model, batch_size: int | None) -> int:
+    most = batch_size or MOST_ROWS["cpu" if model.runtime.device == "cpu" else "gpu"]
+    return math.ceil(most * model.memory_share)
+
+
+def _cached_tokens(model: Model) -> int:
+    """How many a third of the free memory holds."""
+    return int(model.memory_share * model.runtime.free_bytes() / (3 * model.cached_bytes))

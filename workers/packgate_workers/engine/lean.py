@@ -52,7 +52,7 @@ def _adapted(layer: Any, x: Tensor) -> Any:
 
 def _gated(mlp: Any, x: Tensor) -> Any:
     gate, up = mlp.gate_proj(x), mlp.up_proj(x)
-    if not gate.requires_grad:
+    if not gate.requires_grad or torch.compiler.is_compiling():  # a compiler chooses what to keep itself
         return mlp.down_proj(mlp.act_fn(gate) * up)
     return mlp.down_proj(_Gate.apply(mlp.act_fn, gate, up))
 

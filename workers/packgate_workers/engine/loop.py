@@ -4,7 +4,8 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from torch import Tensor
 
 from packgate_workers.engine import EngineError
 from packgate_workers.engine.train import Trainer
+from packgate_workers.engine.transfers import Fetched
 
 MAX_RECOVERIES = 3
 
@@ -50,12 +52,14 @@ class History:
 def run(
     trainer: Trainer,
     batches: Sequence[Batch],
-    backward: Callable[[Batch], float],
+    backward: Callable[[Batch], Loss],
     schedule: Schedule,
     checkpoint: Path | None = None,
     on_checkpoint: Callable[[], None] = lambda: None,
-) -> Iterator[History]:
+) -> Generator[History, None, None]:
     """Yields at the start and after each step. It goes on from `checkpoint`, where that file exists.
+
+    A caller that stops early closes it, which brings the history up to the weights.
 
     The batches are fixed beforehand and nothing random happens in a step, so the weights, the
     optimiser's state and the number of steps taken are all there is to restore.
@@ -68,33 +72,55 @@ def run(
     saved, saved_at, started = trainer.state(), len(history.losses), time.monotonic() - history.seconds
     yield history
 
-    while len(history.losses) < len(batches) and history.seconds < schedule.seconds:
-        step = len(history.losses)
-        loss = trainer.gradient(partial(backward, batches[step]))
-        rate = schedule.rate(step, len(batches)) / 2 ** len(history.not_finite_at)
-        if trainer.step_if_finite(loss, rate, schedule.max_grad_norm):
+    # A GPU works on one step while the host lays out the next, so a step's loss is read a step late.
+    steps_ahead = 1 if trainer.model.fixed_shapes else 0
+    unread: deque[Fetched] = deque()
+
+    def due(done: int) -> bool:
+        return done % schedule.checkpoint_steps == 0 or done == len(batches)
+
+    def read() -> None:
+        loss, sound = unread.popleft().read()
+        if sound:
             history.losses.append(loss)
         elif len(history.not_finite_at) < MAX_RECOVERIES:
-            history.not_finite_at.append(step + 1)
+            history.not_finite_at.append(len(history.losses) + 1)
+            unread.clear()
             trainer.restore(saved)
             del history.losses[saved_at:]
         else:
             raise EngineError(
-                f"The loss is not finite at step {step + 1}, even after the rate was halved "
+                f"The loss is not finite at step {len(history.losses) + 1}, even after the rate was halved "
                 f"{MAX_RECOVERIES} times. Lower recipe.learning_rate."
             )
-        history.seconds, done = time.monotonic() - started, len(history.losses)
-        if (
-            done % schedule.checkpoint_steps == 0
-            or done == len(batches)
-            or history.seconds >= schedule.seconds
-        ):
-            saved, saved_at = trainer.state(), done
+        history.seconds = time.monotonic() - started
+
+    while unread or (len(history.losses) < len(batches) and history.seconds < schedule.seconds):
+        step = len(history.losses) + len(unread)
+        # A checkpoint holds the weights of exactly the steps that have been read.
+        must_wait = unread and (due(step) or history.seconds >= schedule.seconds)
+        if len(unread) <= steps_ahead and not must_wait:
+            loss = trainer.gradient(partial(backward, batches[step]))
+            rate = schedule.rate(step, len(batches)) / 2 ** len(history.not_finite_at)
+            unread.append(trainer.step(loss, rate, schedule.max_grad_norm))
+            continue
+        read()
+        if not unread and (due(len(history.losses)) or history.seconds >= schedule.seconds):
+            saved, saved_at = trainer.state(), len(history.losses)
             if checkpoint:
-                unfinished = checkpoint.with_suffix(f".{os.getpid()}")
-                save_file(saved, unfinished, {"history": json.dumps(asdict(history))})
-                with unfinished.open("rb") as written:
-                    os.fsync(written.fileno())
-                unfinished.replace(checkpoint)
+                _write(checkpoint, saved, history)
                 on_checkpoint()
-        yield history
+        try:
+            yield history
+        except GeneratorExit:
+            if unread:
+                read()
+            raise
+
+
+def _write(checkpoint: Path, state: dict[str, Tensor], history: History) -> None:
+    unfinished = checkpoint.with_suffix(f".{os.getpid()}")
+    save_file(state, unfinished, {"history": json.dumps(asdict(history))})
+    with unfinished.open("rb") as written:
+        os.fsync(written.fileno())
+    unfinished.replace(checkpoint)

@@ -1,7 +1,6 @@
 """A pack's folder, loaded for computing."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -18,14 +17,13 @@ from transformers import (
 )
 
 from packgate_workers.engine import EngineError, probe
-from packgate_workers.engine.attention import shared_length
+from packgate_workers.engine.graphs import Graphs
+from packgate_workers.engine.packed import shared_length
 from packgate_workers.engine.runner import Completed
-from packgate_workers.engine.runtime import Runtime
+from packgate_workers.engine.runtime import Runtime, is_out_of_memory
 from packgate_workers.engine.tokens import Tokenizer
 
 SMALLEST_SHARE = 4**-5
-# On the CPU and MPS, torch raises a plain RuntimeError.
-_NO_MEMORY = re.compile("can't allocate memory|out of memory")
 # What configs call the longest row that the model takes.
 _CONTEXT_NAMES = ("max_position_embeddings", "max_seq_len", "max_target_positions")
 
@@ -80,16 +78,28 @@ def runtime_for(folder: Path) -> Runtime:
 
 
 class Model:
-    def __init__(self, folder: Path, runtime: Runtime | None = None, *, memory_share: float = 1) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        runtime: Runtime | None = None,
+        *,
+        memory_share: float = 1,
+        fixed_shapes: bool | None = None,
+    ) -> None:
+        """`fixed_shapes` computes as a GPU needs: see `varlen` and `graphs`. It is the default there."""
         self.memory_share = memory_share  # of what a batch would take
         self.runtime = runtime or runtime_for(folder)
+        # cuDNN's attention makes a plan for each new shape, and rows of text seldom repeat one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         self.tokenizer = Tokenizer(folder)
         self.network = load_network(folder, self.runtime.torch_dtype, self.runtime.device)
         self.config = self.network.config.get_text_config()
         lengths = (getattr(self.config, name, None) for name in _CONTEXT_NAMES)
         self.context: int = next(filter(None, lengths), 2**31)
         self.vocabulary, self._width = self.network.get_input_embeddings().weight.shape
-        self.runner = probe.fastest_runner(self.network)
+        self.fixed_shapes = self.runtime.device == "cuda" if fixed_shapes is None else fixed_shapes
+        self.runner = probe.fastest_runner(self.network, fused=self.fixed_shapes)
+        self.graphs = Graphs(self.runtime.device, wanted=self.fixed_shapes and self.runner.path == "packed")
         if self.runtime == Runtime("cpu", "float32"):
             for module in self.network.modules():
                 if type(module) is torch.nn.Linear:
@@ -98,7 +108,7 @@ class Model:
     @property
     def path(self) -> dict[str, str]:
         """How it computes, for the report."""
-        return self.runner.describe()
+        return self.runner.describe() | self.graphs.describe()
 
     @cached_property
     def cached_bytes(self) -> int:
@@ -113,8 +123,8 @@ class Model:
     def teacher_forced(self, rows: Sequence[Completed]) -> Iterator[Tensor]:
         """For each row in turn, the fp32 logits that predict its completion's tokens."""
         for group in self.passes(rows, lambda row: len(row.prompt) + len(row.completion)):
-            states_ND, head = self.runner.states(group)
-            yield from map(head, states_ND.split([len(row.completion) for row in group]))
+            states_ND = self.runner.states(group)
+            yield from map(self.runner.head, states_ND.split([len(row.completion) for row in group]))
 
     def passes(self, rows: Sequence[AnyRow], length: Callable[[AnyRow], int]) -> Iterator[list[AnyRow]]:
         """Split rows, in order, into forward passes that fit the device."""
@@ -136,19 +146,26 @@ class Model:
         # The bytes that a token keeps for the gradient.
         kept = 70 * self._width * self.config.num_hidden_layers
         if self.runtime.device == "cuda":
-            tokens = min(16384, self.runtime.free_bytes() // (3 * kept + 40 * self.vocabulary))
+            tokens = min(16384, self._free_at_first // (3 * kept + 40 * self.vocabulary))
         else:
             # More is no faster on a CPU. Going by its free memory, a job would round differently each time.
             tokens = min(1536, max(512, 2**31 // kept)) if torch.is_grad_enabled() else 1536
         return int(tokens * self.memory_share)
 
+    @cached_property
+    def _free_at_first(self) -> int:
+        """Asking a GPU again would make it wait, and would change the shapes of the passes."""
+        return self.runtime.free_bytes()
+
     def shrink(self, error: Exception) -> None:
         """Make batches smaller, if the error is a lack of memory and they can be. Else raise it."""
-        if not (isinstance(error, torch.OutOfMemoryError | MemoryError) or _NO_MEMORY.search(str(error))):
+        if not is_out_of_memory(error):
             raise error
         if self.memory_share <= SMALLEST_SHARE:
             raise MemoryError("The device has too little memory for even one row.") from error
         self.memory_share /= 4
+        if self.graphs.recorder:
+            self.graphs.step_aside("The device ran out of memory, of which graphs keep some for themselves.")
 
     def within_memory(self, work: Callable[[], T]) -> T:
         """`work` is repeated with smaller batches until it fits."""

@@ -40,18 +40,22 @@ def odds_ratio_loss(chosen_C: Tensor, rejected_R: Tensor) -> Tensor:
     return -logsigmoid(log_odds(chosen_C)[:, None] - log_odds(rejected_R))
 
 
-def backward(trainer: Trainer, batch: Sequence[Group], beta: float) -> float:
+def backward(trainer: Trainer, batch: Sequence[Group], beta: float) -> Tensor:
     """Add the gradient of the batch's mean loss per pair."""
-    pairs, total = sum(group.pairs for group in batch), 0.0
-    for groups in trainer.model.passes(batch, len):
-        losses = [
-            (beta * odds_ratio_loss(chosen, rejected) - chosen[:, None]).sum()
-            for chosen, rejected in _likelihoods(trainer, groups)
-        ]
-        loss = torch.stack(losses).sum() / pairs
-        loss.backward()
-        total += loss.item()
-    return total
+    pairs = sum(group.pairs for group in batch)
+    losses = [
+        trainer.add_gradient(_summed_loss(trainer, groups, beta) / pairs)
+        for groups in trainer.model.passes(batch, len)
+    ]
+    return torch.stack(losses).sum()
+
+
+def _summed_loss(trainer: Trainer, groups: list[Group], beta: float) -> Tensor:
+    losses = [
+        (beta * odds_ratio_loss(chosen, rejected) - chosen[:, None]).sum()
+        for chosen, rejected in _likelihoods(trainer, groups)
+    ]
+    return torch.stack(losses).sum()
 
 
 @torch.no_grad()

@@ -3,6 +3,8 @@
 Each probe puts one short row beside two others, and compares it with the same row alone. It computes
 in fp32, as half precision's rounding would hide a real difference. Rows long enough to cross a real
 window would take minutes, so the windows and position thresholds are shrunk to fit the rows.
+
+The config decides which code runs, so a process remembers what it found for each config.
 """
 
 import random
@@ -18,11 +20,13 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import PreTrainedConfig
 
-from packgate_workers.engine import EngineError, lean
-from packgate_workers.engine.attention import Cache, Packed, Step
-from packgate_workers.engine.precision import in_fp32
+from packgate_workers.engine import EngineError, brief, lean
+from packgate_workers.engine.cache import Cache, Step
+from packgate_workers.engine.precision import HALVES, in_fp32
 from packgate_workers.engine.runner import Row, Runner, plain_runner
+from packgate_workers.engine.runtime import is_out_of_memory
 from packgate_workers.engine.shortcut import Shortcut
+from packgate_workers.engine.transfers import send
 
 TOLERANCE = 1e-3  # of the norm
 SHRUNK = 4  # tokens
@@ -32,6 +36,9 @@ THRESHOLD = re.compile(
     r"|original_max_position_embeddings"
 )
 PACKABLE_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
+
+_RUNNERS: dict[object, Runner] = {}
+_TRAININGS: dict[object, int] = {}
 
 
 @dataclass(frozen=True)
@@ -53,65 +60,111 @@ def check_runs(network: Any) -> None:
         with in_fp32(network):
             _check_causal(network)
             _decoded(plain_runner(network), _rows(network)[-1:])
-    except (EngineError, MemoryError):
-        raise
     except Exception as error:
-        raise EngineError(f"transformers cannot run this {kind} on text alone: {_brief(error)}") from error
+        if isinstance(error, EngineError) or is_out_of_memory(error):
+            raise
+        raise EngineError(f"transformers cannot run this {kind} on text alone: {brief(error)}") from error
     if versions != [weight._version for weight in network.parameters()]:
         raise EngineError(
             f"This {kind} changes its own weights as it runs, so no adapter would merge rightly."
         )
 
 
-def fastest_runner(network: Any) -> Runner:
-    plain, rows = plain_runner(network), _rows(network)
+def fastest_runner(network: Any, *, fused: bool = False) -> Runner:
+    """`fused` says whether to try the fused attention kernel."""
+    key = (_identity(network), fused)
+    if key not in _RUNNERS:
+        found = _probe_paths(network)
+        if fused and found.path == "packed":
+            found = _probe_fused(found)
+        _RUNNERS[key] = replace(found, network=None)
+    return replace(_RUNNERS[key], network=network)
+
+
+def fastest_training(runner: Runner, frozen_blocks: Sequence[torch.nn.Module]) -> Training:
+    """For a network that has a new adapter. The lean layers are left in it, if they pass."""
+    network = runner.network
+    plain = replace(runner, path="one row", head_apart=False, fused=False)
+    candidates = [
+        Training(runner, lean_layers=True),
+        Training(runner),
+        Training(replace(plain, reason="Its gradients differ in a batch.")),
+    ]
+    if frozen_blocks:
+        candidates.insert(0, Training(runner, lean_layers=True, shortcut=True))
+    trained = tuple(name for name, weight in network.named_parameters() if weight.requires_grad)
+    key = (_identity(network), replace(runner, network=None), trained, len(frozen_blocks))
+    if key not in _TRAININGS:
+        _TRAININGS[key] = _probe_gradients(candidates, frozen_blocks)
+    training = candidates[_TRAININGS[key]]
+    (lean.install if training.lean_layers else lean.remove)(network)
+    return training
+
+
+def _identity(network: Any) -> tuple[Any, ...]:
+    return type(network), network.config.to_json_string(), network.dtype, network.device
+
+
+def _probe_paths(network: Any) -> Runner:
+    plain = plain_runner(network)
     layers = set(getattr(network.config.get_text_config(), "layer_types", None) or ()) - PACKABLE_LAYERS
     reason = f"it has {min(layers)} layers" if layers else ""
     candidates = [] if layers else [replace(plain, path="packed", head_apart=True)]
     for path in ("padded", "same length", "one row"):
         candidates += [replace(plain, path=path, head_apart=apart) for apart in (True, False)]
 
-    def logits(runner: Runner) -> Tensor:
-        forced = runner.logits(rows)[-len(rows[-1].completion) :]
-        return torch.stack([forced, _decoded(runner, rows)])
-
     with torch.no_grad(), _probing(network):
-        expected = _attempt(lambda: _decoded(plain, rows[-1:]).expand(2, -1, -1))
+        expected = _attempt(lambda: _decoded(plain, _rows(network)[-1:]).expand(2, -1, -1))
         for runner in candidates:
-            fault = _fault(partial(logits, runner), expected)
+            fault = _fault(partial(_logits, runner), expected)
             if not fault:
                 break
             reason = reason or fault
     return replace(runner, reason=f"It is not packed, as {reason}." if reason else "")
 
 
-def fastest_training(runner: Runner, frozen_blocks: Sequence[torch.nn.Module]) -> Training:
-    """For a network that has a new adapter. The lean layers are left in it, if they pass."""
-    network, rows = runner.network, _rows(runner.network)
-    weights = [weight for weight in network.parameters() if weight.requires_grad]
-    plain = replace(runner, path="one row", head_apart=False, reason="Its gradients differ in a batch.")
-    candidates = [Training(runner, lean_layers=True), Training(runner), Training(plain)]
-    if frozen_blocks:
-        candidates.insert(0, Training(runner, lean_layers=True, shortcut=True))
+@torch.no_grad()
+def _probe_fused(packed: Runner) -> Runner:
+    network, fused = packed.network, replace(packed, fused=True)
+    if network.device.type == "cuda" and network.dtype not in HALVES:
+        return replace(packed, reason="Its attention is not fused, as it is not in half precision.")
+    with _probing(network):
+        fault = _fault(partial(_logits, fused), _attempt(partial(_logits, packed)))
+    # The kernel itself runs only outside the probe's fp32, and checks itself as it starts.
+    if not fault and isinstance(found := _attempt(partial(_logits, fused)), str):
+        fault = found
+    return replace(packed, reason=f"Its attention is not fused, as {fault}.") if fault else fused
+
+
+def _probe_gradients(candidates: list[Training], frozen_blocks: Sequence[torch.nn.Module]) -> int:
+    """Which candidate is the first to give the last one's gradient."""
+    network = candidates[0].runner.network
+    rows, weights = _rows(network), [weight for weight in network.parameters() if weight.requires_grad]
 
     def gradient(training: Training, rows: list[Row]) -> Tensor:
         (lean.install if training.lean_layers else lean.remove)(network)
-        shortcut = Shortcut(frozen_blocks if training.shortcut else [], room_bytes=2**62)
+        shortcut = Shortcut(training.runner, frozen_blocks if training.shortcut else [], room_bytes=2**62)
         if training.shortcut:
             with torch.no_grad():
                 training.runner.states(rows, shortcut.remembering)
-        labels = torch.tensor(rows[-1].completion, device=network.device)
+        labels = send(rows[-1].completion, network.device)
         logits = training.runner.logits(rows, shortcut.taken)[-len(labels) :]
         found = torch.autograd.grad(cross_entropy(logits, labels), weights, materialize_grads=True)
         return torch.cat([own.flatten() for own in found])
 
     with torch.enable_grad(), _probing(network), _disturbed(weights):
-        expected = _attempt(partial(gradient, Training(plain), rows[-1:]))
-        for training in candidates:
+        expected = _attempt(partial(gradient, candidates[-1], rows[-1:]))
+        for index, training in enumerate(candidates[:-1]):
             if not _fault(partial(gradient, training, rows), expected):
-                break
-    (lean.install if training.lean_layers else lean.remove)(network)
-    return training
+                return index
+    return len(candidates) - 1
+
+
+def _logits(runner: Runner) -> Tensor:
+    """The last row's, in one pass and then step by step."""
+    rows = _rows(runner.network)
+    forced = runner.logits(rows)[-len(rows[-1].completion) :]
+    return torch.stack([forced, _decoded(runner, rows)])
 
 
 def _rows(network: Any) -> list[Row]:
@@ -139,14 +192,15 @@ def _decoded(runner: Runner, rows: list[Row]) -> Tensor:
         runner.decode([row.prompt for row in batch], steps, advance)
         return torch.stack(found)
 
-    cache = Cache(len(rows), len(rows[0].prompt) + steps)
-    layout = Packed([row.prompt for row in rows], device)
-    layout.fill(cache, range(len(rows)))
-    states_ND, head = runner.states_at(layout, layout.paths[-1][-1:])
-    found = [head(states_ND)[-1]]
+    slots = list(range(len(rows)))
+    cache = Cache(len(rows), len(rows[0].prompt) + steps, len(rows), device, fused=runner.fused)
+    layout = runner.pack([row.prompt for row in rows])
+    layout.fill(cache, slots)
+    found = [runner.head(runner.states_at(layout, layout.paths[-1][-1:]))[-1]]
     for step in range(steps - 1):
-        tokens, positions = [row.completion[step] for row in rows], [len(row.prompt) + step for row in rows]
-        found.append(runner.step(Step(cache, tokens, positions, device))[-1])
+        tokens_B = send([row.completion[step] for row in rows], device)
+        planned = cache.plan(slots, [len(row.prompt) + step for row in rows])
+        found.append(runner.step(Step(cache, tokens_B, *planned))[-1])
     return torch.stack(found)
 
 
@@ -175,7 +229,9 @@ def _attempt(compute: Callable[[], Tensor]) -> Tensor | str:
     except EngineError as error:
         return str(error)
     except Exception as error:  # a model that is called in a way that it does not expect may raise anything
-        return f"the probe failed with {_brief(error)}"
+        if is_out_of_memory(error):
+            raise
+        return f"the probe failed with {brief(error)}"
 
 
 def _fault(compute: Callable[[], Tensor], expected: Tensor | str) -> str:
@@ -188,11 +244,6 @@ def _fault(compute: Callable[[], Tensor], expected: Tensor | str) -> str:
     if found.shape == expected.shape and (found - expected).norm() <= TOLERANCE * expected.norm():
         return ""
     return "that changes its logits"
-
-
-def _brief(error: Exception) -> str:
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line[:200]}"
 
 
 @contextmanager

@@ -6,23 +6,23 @@ just that. Each other path is faster, and is taken only where `probe` finds that
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 from transformers import LogitsProcessorList, StoppingCriteriaList
 
 from packgate_workers.engine import attention
-from packgate_workers.engine.attention import Packed, Step, of_like_length
+from packgate_workers.engine.attention import Flat
+from packgate_workers.engine.packed import Packed, of_like_length
+from packgate_workers.engine.transfers import send
 
 LEAST_FILLED = 0.7  # of a padded batch's longest row
+# What configs call how many keys sparse attention keeps. Which of equal keys it drops depends on padding.
+KEPT_KEYS = ("index_topk", "keep_window_size")
 
 T = TypeVar("T")
-Head = Callable[[Tensor], Tensor]  # from states to fp32 logits
 # From a batch's logits to each row's next token, or to None when the batch is done.
 Advance = Callable[[Tensor], list[int] | None]
 
@@ -53,7 +53,7 @@ class Padded:
 
 
 Layout = Packed | Padded
-Around = Callable[[Layout], AbstractContextManager[Any]]  # wraps each forward pass
+Forward = Callable[[Layout], Tensor]  # stands in for `Runner.forward`
 
 
 @dataclass(frozen=True)
@@ -63,18 +63,20 @@ class Runner:
     path: Literal["packed", "padded", "same length", "one row"] = "one row"
     # Whether the output layer can run apart from the rest, so that only a few logits exist at a time.
     head_apart: bool = False
-    # A call with more tokens than this in any row takes other RoPE frequencies for all its rows.
-    rope_switch: float = math.inf
-    reason: str = ""  # why it is not packed
+    fused: bool = False  # whether packed attention goes through `varlen`
+    # A call with more tokens than this in any row computes all its rows in another way.
+    switch: float = math.inf
+    reason: str = ""  # why it is not on the fastest path
 
     def describe(self) -> dict[str, str]:
         reason = self.reason
-        if self.path == "packed" and self.rope_switch < math.inf:
-            reason = f"Rows that may pass {self.rope_switch:,} tokens are not packed, as RoPE changes there."
-        return {"path": self.path, "path_reason": reason} if reason else {"path": self.path}
+        if self.path == "packed" and self.switch < math.inf:
+            reason += f" Rows that may pass {self.switch:,} tokens are not packed, as it computes otherwise there."
+        found = {"path": self.path, "path_reason": reason.strip(), "attention": "fused" if self.fused else ""}
+        return {name: value for name, value in found.items() if value}
 
     def packs(self, length: int) -> bool:
-        return self.path == "packed" and length <= self.rope_switch
+        return self.path == "packed" and length <= self.switch
 
     def compatible(self, rows: Sequence[T], length: Callable[[T], int], growth: int = 0) -> list[list[T]]:
         """Groups of rows that may share a batch of the model's own, in which each may grow by some tokens."""
@@ -82,55 +84,57 @@ class Runner:
             return [[row] for row in rows]
         groups: dict[int | None, list[T]] = {}
         for row in rows:
-            pads = self.path != "same length" and length(row) + growth <= self.rope_switch
+            pads = self.path != "same length" and length(row) + growth <= self.switch
             groups.setdefault(None if pads else length(row), []).append(row)
         return list(groups.values())
 
-    def logits(self, rows: Sequence[Completed], around: Around = nullcontext) -> Tensor:
-        """The fp32 logits that predict the completions' tokens, row after row."""
-        states_ND, head = self.states(rows, around)
-        return head(states_ND)
+    def pack(self, sequences: Sequence[Sequence[int]]) -> Packed:
+        """Passes with a gradient come again and again in training, so their shapes are kept few."""
+        return Packed(sequences, self.network.device.type, fused=self.fused, bucketed=torch.is_grad_enabled())
 
-    def states(self, rows: Sequence[Completed], around: Around = nullcontext) -> tuple[Tensor, Head]:
-        """The last states that predict the completions' tokens, and what turns any of them into logits."""
+    def logits(self, rows: Sequence[Completed], forward: Forward | None = None) -> Tensor:
+        """The fp32 logits that predict the completions' tokens, row after row."""
+        return self.head(self.states(rows, forward))
+
+    def states(self, rows: Sequence[Completed], forward: Forward | None = None) -> Tensor:
+        """The last states that predict the completions' tokens. `head` turns any of them into logits."""
         by_row: dict[int, Tensor] = {}
         for indices, layout in self._layouts([row.prompt + row.completion[:-1] for row in rows]):
             paths = zip(indices, layout.paths, strict=True)
             places = [path[len(rows[index].prompt) - 1 :] for index, path in paths]
-            with around(layout):
-                states_ND, head = self.states_at(layout, [place for own in places for place in own])
+            states_ND = self.states_at(layout, [place for own in places for place in own], forward)
             by_row |= zip(indices, states_ND.split([len(own) for own in places]), strict=True)
-        return torch.cat([by_row[index] for index in range(len(rows))]), head
+        return torch.cat([by_row[index] for index in range(len(rows))])
 
-    def states_at(self, layout: Layout, places: Sequence[int]) -> tuple[Tensor, Head]:
-        at_N = layout.tokens_BT.new_tensor(places)
+    def states_at(self, layout: Layout, places: Sequence[int], forward: Forward | None = None) -> Tensor:
+        states_TD = (forward or self.forward)(layout).flatten(0, 1)
+        return states_TD.index_select(0, send(places, states_TD.device))
+
+    def forward(self, layout: Padded | Flat) -> Tensor:
+        """Every token's last state. Where the head cannot run apart, that is its logits."""
+        inputs = self._inputs(layout)
+        if self.head_apart:
+            states_BTD: Tensor = self.network.get_decoder()(**inputs).last_hidden_state
+            return states_BTD
+        logits_BTV: Tensor = self.network(**inputs).logits
+        return logits_BTV
+
+    def head(self, states_ND: Tensor) -> Tensor:
+        """The fp32 logits, through the network's own code, as some scale or cap them."""
         if not self.head_apart:
-            return self._forward(layout).flatten(0, 1)[at_N], Tensor.float
-        decoder, caught = self.network.get_decoder(), []
+            return states_ND.float()
+        decoder, any_token = self.network.get_decoder(), states_ND.new_zeros(1, 1, dtype=torch.long)
+        decoder.forward = lambda *_, **__: _Decoded(states_ND[None])
+        try:
+            logits_BNV: Tensor = self.network(input_ids=any_token, use_cache=False).logits
+        finally:
+            del decoder.forward
+        return logits_BNV.squeeze(0).float()
 
-        def catch(_: Any, __: Any, output: Any) -> Any:
-            caught.append(output)
-            return type(output)(last_hidden_state=output.last_hidden_state[:1, :0])
-
-        with decoder.register_forward_hook(catch):
-            self._forward(layout)
-        (output,) = caught
-        kind, any_token = type(output), layout.tokens_BT[:1, :1]
-
-        def head(states_ND: Tensor) -> Tensor:
-            # Through the network's own code, as some scale or cap their logits.
-            decoder.forward = lambda *_, **__: kind(last_hidden_state=states_ND[None])
-            try:
-                logits_BNV: Tensor = self.network(input_ids=any_token, use_cache=False).logits
-            finally:
-                del decoder.forward
-            return logits_BNV.squeeze(0).float()
-
-        return output.last_hidden_state.flatten(0, 1)[at_N], head
-
-    def step(self, layout: Step) -> Tensor:
-        """The fp32 logits after each slot's new token."""
-        return self._forward(layout).squeeze(0).float()
+    def step(self, layout: Flat) -> Tensor:
+        """The fp32 logits after each token."""
+        logits_BTV: Tensor = self.network(**self._inputs(layout)).logits
+        return logits_BTV.squeeze(0).float()
 
     def decode(self, prompts: Sequence[list[int]], steps: int, advance: Advance) -> None:
         """Run the model's own `generate`, with its own cache, and have `advance` choose the tokens."""
@@ -142,7 +146,7 @@ class Runner:
             if chosen is None:
                 done.fill_(True)
                 return logits_BV
-            return torch.zeros_like(logits_BV).scatter_(1, tokens_BT.new_tensor(chosen)[:, None], 1)
+            return torch.zeros_like(logits_BV).scatter_(1, send(chosen, done.device)[:, None], 1)
 
         self._attend_with(self.own_attention)
         self.network.generate(
@@ -163,29 +167,39 @@ class Runner:
         """
         indices, device = range(len(sequences)), self.network.device.type
         if self.packs(max(map(len, sequences))):
-            yield indices, Packed(sequences, device)
+            yield indices, self.pack(sequences)
             return
         for group in self.compatible(indices, lambda index: len(sequences[index])):
             for batch in of_like_length(group, lambda index: len(sequences[index]), LEAST_FILLED):
                 yield batch, Padded([sequences[index] for index in batch], device)
 
-    def _forward(self, layout: Layout | Step) -> Tensor:
-        inputs: dict[str, Any]
+    def _inputs(self, layout: Padded | Flat) -> dict[str, Any]:
+        inputs = {"input_ids": layout.tokens_BT, "use_cache": False}
         if isinstance(layout, Padded):
             self._attend_with(self.own_attention)
-            inputs = {"attention_mask": layout.mask_BT}
-        else:
-            self._attend_with(attention.NAME)
-            # Without a mask, transformers would look for packed sequences itself, and change its rule.
-            mask_BT = torch.ones_like(layout.tokens_BT, dtype=torch.bool)
-            inputs = {"attention_mask": mask_BT, "position_ids": layout.positions[None], "layout": layout}
-        logits_BTV: Tensor = self.network(input_ids=layout.tokens_BT, use_cache=False, **inputs).logits
-        return logits_BTV
+            return inputs | {"attention_mask": layout.mask_BT}
+        self._attend_with(attention.NAME)
+        # Without a mask, transformers would look for packed sequences itself, and change its rule.
+        mask_BT = torch.ones_like(layout.tokens_BT, dtype=torch.bool)
+        return inputs | {"attention_mask": mask_BT, "position_ids": layout.positions_T[None], "layout": layout}
 
     def _attend_with(self, implementation: str) -> None:
         config = self.network.config.get_text_config()
         if config._attn_implementation != implementation:
             config._attn_implementation = implementation
+
+
+class _Decoded:
+    """Passes for any decoder's output, with nothing but its last states."""
+
+    def __init__(self, last_hidden_state: Tensor) -> None:
+        self.last_hidden_state = last_hidden_state
+
+    def __getitem__(self, index: int) -> Tensor:
+        return [self.last_hidden_state][index]
+
+    def __getattr__(self, name: str) -> None:
+        return None
 
 
 def plain_runner(network: Any) -> Runner:
@@ -196,7 +210,8 @@ def plain_runner(network: Any) -> Runner:
         if rope.get("rope_type") == "longrope" or "long_mscale" in rope
     ]
     # Dynamic RoPE changes only past the context, which no row is allowed to cross.
-    return Runner(network, config._attn_implementation, rope_switch=min(switches, default=math.inf))
+    switches += filter(None, (getattr(config, name, None) for name in KEPT_KEYS))
+    return Runner(network, config._attn_implementation, switch=min(switches, default=math.inf))
 
 
 def _ropes(config: Any) -> list[dict[str, Any]]:
@@ -207,7 +222,10 @@ def _ropes(config: Any) -> list[dict[str, Any]]:
 
 def _padded(rows: Sequence[list[int]], device: str, side: str) -> tuple[Tensor, Tensor]:
     """The tokens, and the mask that is 1 where they are no padding."""
-    tokens = [torch.tensor(row) for row in rows]
-    masks = [torch.ones_like(row) for row in tokens]
-    pad = partial(pad_sequence, batch_first=True, padding_side=side)
-    return pad(tokens).to(device), pad(masks).to(device)
+    width = max(map(len, rows))
+
+    def pad(row: list[int]) -> list[int]:
+        padding = [0] * (width - len(row))
+        return padding + row if side == "left" else row + padding
+
+    return send([pad(row) for row in rows], device), send([pad([1] * len(row)) for row in rows], device)

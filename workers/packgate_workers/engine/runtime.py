@@ -1,5 +1,6 @@
 """Which device computes, in which dtype, and how much fits on it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -51,6 +52,12 @@ class Runtime:
         if self.device == "cpu":
             kind = f"cpu ({torch.backends.cpu.get_cpu_capability()})"
         return {"device": kind, "dtype": self.dtype, **library_versions()}
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    # On the CPU and MPS, torch raises a plain RuntimeError.
+    said = re.search("can't allocate memory|out of memory", str(error))
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(said)
 
 
 @cache

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 from peft import get_peft_model
@@ -13,15 +14,24 @@ from torch.utils.checkpoint import checkpoint
 
 from packgate_workers.engine import EngineError, lean, probe, steering, targets
 from packgate_workers.engine.generate import Decoder, penalise, token_margins
+from packgate_workers.engine.graphs import Replayed
 from packgate_workers.engine.model import Model
-from packgate_workers.engine.runner import Row
+from packgate_workers.engine.packed import Packed
+from packgate_workers.engine.runner import Layout, Row
 from packgate_workers.engine.shortcut import Shortcut
+from packgate_workers.engine.transfers import Fetched, send
+from packgate_workers.engine.varlen import Ragged
 
 # The KL term keeps this many of the frozen model's likeliest tokens at each place, and the rest as one.
 KEPT_TOKENS = 64
 STEERING_TOKENS = 4096
 LOGITS_AT_ONCE = {"cpu": 256, "cuda": 2048}  # tokens
 RECOMPUTING_SHARE = 1 / 16
+# fp16 rounds small gradients to zero, so they are scaled up: the loss's at first by this, which is halved
+# whenever a step overflows, and a token's in the output layer always by this.
+FIRST_LOSS_SCALE, HEAD_SCALE = 2.0**10, 2.0**6
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +68,19 @@ class Trainer:
         found = probe.fastest_training(model.runner, self._targets.frozen_blocks)
         model.runner = found.runner
         skipped = self._targets.frozen_blocks if found.shortcut else []
-        self._shortcut = Shortcut(skipped, model.runtime.free_bytes() // 4)
-        self.path = found.describe() | {"trained": self._targets.summary}  # for the job's record
+        self._shortcut = Shortcut(model.runner, skipped, model.runtime.free_bytes() // 4)
+        self._path = found.describe() | {"trained": self._targets.summary}
         self._parameters = [weight for weight in self.adapted.parameters() if weight.requires_grad]
         self._optimizer = torch.optim.AdamW(self._parameters, betas=(0.9, 0.99), weight_decay=0, fused=True)
+        in_fp16 = model.runtime.dtype == "float16"
+        self._scaler = torch.amp.GradScaler(model.runtime.device, FIRST_LOSS_SCALE, enabled=in_fp16)
         self._goals: dict[Example, tuple[Tensor, Tensor]] = {}
+        self._replayed = _replayed_pass(model, self._shortcut, self._parameters)
+
+    @property
+    def path(self) -> dict[str, str]:
+        """How it computes, for the job's record."""
+        return self._path | (self.model.graphs.describe() if self.model.runner.fused else {})
 
     def steer(self, usual: Sequence[Example], directions: int) -> None:
         """See `steering`. The first few thousand tokens of `usual` are read."""
@@ -90,30 +108,41 @@ class Trainer:
             lambda: [self._set_goals(group, remember=True) for group in self.model.passes(needed, len)]
         )
 
-    def gradient(self, backward: Callable[[], float]) -> float:
+    def gradient(self, backward: Callable[[], T]) -> T:
         """Run `backward` until it fits the memory. In the end, each block's states are computed twice."""
 
-        def afresh() -> float:
-            self._optimizer.zero_grad()
+        def afresh() -> T:
+            self._clear_gradient()
             while self.model.memory_share <= RECOMPUTING_SHARE and self._keeping_states:
+                self._replayed = None
                 block = self._keeping_states.pop()
                 block.forward = partial(checkpoint, block.forward, use_reentrant=False)
             return backward()
 
         return self.model.within_memory(afresh)
 
-    def step_if_finite(self, loss: float, learning_rate: float, max_grad_norm: float) -> bool:
+    def add_gradient(self, loss: Tensor) -> Tensor:
+        """Returns the loss, detached."""
+        self._scaler.scale(loss).backward()
+        return loss.detach()
+
+    def step(self, loss: Tensor | float, learning_rate: float, max_grad_norm: float) -> Fetched:
+        """Queue the update. What it returns reads as the loss, and whether the weights are still sound."""
+        self._scaler.unscale_(self._optimizer)
         norm = torch.nn.utils.clip_grad_norm_(self._parameters, max_grad_norm)
-        finite = math.isfinite(loss + norm.item())
-        if finite:
-            self._optimizer.param_groups[0]["lr"] = learning_rate
-            self._optimizer.step()
-        self._optimizer.zero_grad()
-        return finite
+        # An overflow that the loss scale may have caused only skips the step, and halves the scale.
+        excused = self._scaler.scale(torch.ones_like(norm)) > 1
+        self._optimizer.param_groups[0]["lr"] = learning_rate
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
+        self._clear_gradient()
+        loss = torch.zeros_like(norm) + loss
+        return Fetched(loss, loss.isfinite() & (norm.isfinite() | excused))
 
     def state(self) -> dict[str, Tensor]:
-        """A copy of the adapter's weights and the optimiser's moments."""
-        return {
+        """A copy of the adapter's weights, the optimiser's moments and the loss scale."""
+        scaler = {f"scaler.{name}": torch.tensor(value) for name, value in self._scaler.state_dict().items()}
+        return scaler | {
             f"{index}.{name}": tensor.detach().to("cpu", copy=True)
             for index, weight in enumerate(self._parameters)
             for name, tensor in {"weight": weight, **self._optimizer.state.get(weight, {})}.items()
@@ -122,26 +151,29 @@ class Trainer:
     @torch.no_grad()
     def restore(self, state: dict[str, Tensor]) -> None:
         self._optimizer.state.clear()
+        scaler = self._scaler.state_dict()
         for key, tensor in state.items():
-            index, name = key.split(".")
-            weight = self._parameters[int(index)]
-            if name == "weight":
-                weight.copy_(tensor)
+            owner, name = key.split(".")
+            if owner == "scaler":
+                scaler[name] = tensor.item()
+            elif name == "weight":
+                self._parameters[int(owner)].copy_(tensor)
             else:
+                weight = self._parameters[int(owner)]
                 self._optimizer.state[weight][name] = tensor.to(weight.device, copy=True)
+        self._scaler.load_state_dict(scaler)
 
-    def backward(self, batch: Sequence[Example]) -> float:
+    def backward(self, batch: Sequence[Example]) -> Tensor:
         """Add the gradient of the batch's mean loss per token, in however many passes it takes."""
         if not all(example.completion for example in batch):
             raise EngineError("A training row has no token to learn.")
         unprepared = [example for example in batch if example.divergence and example not in self._goals]
         for group in self.model.passes(unprepared, len):
             self._set_goals(group)
-        tokens, total = sum(len(example.completion) for example in batch), 0.0
+        tokens = sum(len(example.completion) for example in batch)
+        total = torch.zeros((), device=self.model.runtime.device)
         for group in self.model.passes([example for example in batch if example.weight or example.kl], len):
-            loss = self._summed_loss(group) / tokens
-            loss.backward()
-            total += loss.item()
+            total += self.add_gradient(self._summed_loss(group) / tokens)
         return total
 
     def mean_log_probabilities(self, group: list[Example]) -> list[Tensor]:
@@ -161,8 +193,8 @@ class Trainer:
                 if decoder.repetition_penalty != 1:
                     seen = [example.prompt + example.completion[:count] for count in range(len(logits))]
                     logits = penalise(logits, seen, decoder)
-                margins.append(token_margins(logits, self._labels([example])).min().item())
-        return margins
+                margins.append(token_margins(logits, self._labels([example])).min())
+        return torch.stack(margins).tolist() if margins else []
 
     def save(self, folder: Path) -> None:
         steering.make_plain(self.adapted)
@@ -173,10 +205,14 @@ class Trainer:
         self.adapted.save_pretrained(folder, save_embedding_layers=False)
         (folder / "README.md").unlink()
 
+    def _clear_gradient(self) -> None:
+        # A graph adds to all the weights' gradients in one operation, if they exist.
+        self._optimizer.zero_grad(set_to_none=not self.model.graphs.recorder)
+
     def _summed_loss(self, group: list[Example]) -> Tensor:
         labels, has_goals = self._labels(group), any(row.divergence for row in group)
         weights = [(row.cross_entropy, row.divergence) for row in group for _ in row.completion]
-        weights_N2 = torch.tensor(weights, dtype=torch.float32, device=labels.device)
+        weights_N2 = send(weights, labels.device, torch.float32)
         if has_goals:
             goals = [self._goals[row] for row in group if row.divergence]
             goal_log_p, tokens = (torch.cat(part) for part in zip(*goals, strict=True))
@@ -198,7 +234,8 @@ class Trainer:
         A token's value depends on its own state alone, so its gradient there is found at once, and kept
         in place of the logits.
         """
-        states_ND, head = self.model.runner.states(group, self._shortcut.taken)
+        states_ND, head = self.model.runner.states(group, self._forward), self.model.runner.head
+        scale = HEAD_SCALE if states_ND.dtype == torch.float16 else 1
         most = LOGITS_AT_ONCE["cuda" if states_ND.is_cuda else "cpu"] * self.model.memory_share
         gradients: list[Tensor] = []
         values, done = [], 0
@@ -208,10 +245,17 @@ class Trainer:
             done += len(some)
             values.append(value.detach())
             if value.requires_grad:
-                gradients += torch.autograd.grad(value.sum(), some)
+                gradients += torch.autograd.grad(value.sum() * scale, some)
             else:
                 gradients.append(torch.zeros_like(some))
-        return torch.cat(values) + ((states_ND - states_ND.detach()) * torch.cat(gradients)).sum(-1)
+        gradients_ND = torch.cat(gradients) if scale == 1 else torch.cat(gradients).float() / scale
+        return torch.cat(values) + ((states_ND - states_ND.detach()) * gradients_ND).sum(-1)
+
+    def _forward(self, layout: Layout) -> Tensor:
+        ragged = layout.inner if isinstance(layout, Packed) else None
+        if self._replayed and isinstance(ragged, Ragged) and torch.is_grad_enabled():
+            return self._replayed(self._shortcut.states(layout), *ragged)[0]
+        return self._shortcut.taken(layout)
 
     @torch.no_grad()
     def _set_goals(self, group: list[Example], *, remember: bool = False) -> None:
@@ -234,7 +278,15 @@ class Trainer:
 
     def _labels(self, group: list[Example]) -> Tensor:
         tokens = [token for example in group for token in example.completion]
-        return torch.tensor(tokens, device=self.model.runtime.device)
+        return send(tokens, self.model.runtime.device)
+
+
+def _replayed_pass(model: Model, shortcut: Shortcut, weights: list[Tensor]) -> Replayed | None:
+    def forward(frozen_BTD: Tensor | None, *layout: Any) -> list[Tensor]:
+        with shortcut.skipping(frozen_BTD):
+            return [model.runner.forward(Ragged(*layout))]
+
+    return Replayed(model.graphs, forward, weights) if model.runner.fused else None
 
 
 def _split(rows: Tensor, group: list[Example]) -> Sequence[Tensor]:
