@@ -93,7 +93,7 @@ def check_gradients(trainer, pack, adapter):
     logits = torch.cat([plain_logits(plain, row) for row in ROWS])
     loss = cross_entropy(logits, torch.tensor([token for row in ROWS for token in row.completion]))
     loss.backward()
-    assert abs(trainer.backward(ROWS) - loss.item()) < 1e-4 * loss.item(), "The loss differs."
+    assert abs(trainer.backward(ROWS).item() - loss.item()) < 1e-4 * loss.item(), "The loss differs."
     assert close(gradient(trainer.adapted), gradient(plain)), "The gradients differ."
 
 

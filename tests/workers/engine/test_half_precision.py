@@ -20,7 +20,7 @@ def test_bf16_gives_nearly_the_answers_loss_and_gradients_of_fp32(knowing, devic
         answers = {out.index: out.text for out in generate(model, list(map(Request, prompts)), Decoder(4))}
         trainer = Trainer(model, rank=4, alpha=8, layers="all", seed=0)
         rows = [Example(one.tokens, [5, 70 + n, 2], margin=n % 2) for n, one in enumerate(prompts)]
-        loss = trainer.backward(rows)
+        loss = trainer.backward(rows).item()
         weights = [weight for weight in model.network.parameters() if weight.requires_grad]
         return answers, loss, torch.cat([weight.grad.flatten().cpu() for weight in weights])
 

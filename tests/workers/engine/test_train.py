@@ -86,7 +86,7 @@ def test_loss_and_gradients_are_those_of_a_plain_mean_over_completion_tokens(
     batch = [Example(*ROWS[0]), Example(*ROWS[1], weight=0.5, kl=2), Example(*ROWS[2], weight=0, kl=1)]
     for prepared in ([], batch):  # the second time, the frozen blocks are skipped
         ours.prepare(prepared)
-        assert ours.backward(batch) == pytest.approx(expected.item(), rel=1e-4)
+        assert ours.backward(batch).item() == pytest.approx(expected.item(), rel=1e-4)
         assert (gradients(ours.adapted) - wanted).norm() < 1e-3 * wanted.norm()
 
 
@@ -115,7 +115,7 @@ def test_a_nudge_leaves_alone_what_already_leads_and_fixes_what_does_not(knowing
     known, unknown = (words.prompt([{"role": "user", "content": f"ask k{n}"}]) for n in (0, 30))
     right = Example(known.tokens, words.completion(known, " it v0", end=True), margin=0.5)
     wrong = Example(unknown.tokens, words.completion(unknown, " it v30", end=True), margin=2)
-    assert ours.backward([right]) == pytest.approx(0, abs=1e-4)
+    assert ours.backward([right]).item() == pytest.approx(0, abs=1e-4)
     assert ours.margins([wrong], Decoder())[0] < 0
     fit(ours, [[right, wrong]] * 40, 1e-2)
     assert min(ours.margins([right, wrong], Decoder())) > 0
@@ -173,7 +173,7 @@ def test_grouped_orpo_equals_a_plain_computation_pair_by_pair(untrained, archite
     ours.model.network.get_input_embeddings().register_forward_pre_hook(
         lambda _, ids: seen.append(ids[0].numel())
     )
-    assert orpo.backward(ours, GROUPS, 0.3) == pytest.approx(expected.item(), rel=1e-5)
+    assert orpo.backward(ours, GROUPS, 0.3).item() == pytest.approx(expected.item(), rel=1e-5)
     assert (gradients(ours.adapted) - wanted).norm() < 1e-4 * wanted.norm()
     assert seen == [len([1, 3, 7, 8, 9, 11, 12, 10, 20, 21, 22, 23])]
 

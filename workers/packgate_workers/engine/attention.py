@@ -73,11 +73,13 @@ def _attention(
     v: Tensor,
     attention_mask: object,
     *,
-    layout: Flat,
+    layout: Flat | None = None,
     scaling: float | None = None,
     softcap: float | None = None,
     **others: Any,
 ) -> tuple[Tensor, None]:
+    if layout is None:
+        raise EngineError("its layers do not pass options on to their attention")
     for name, value in others.items():
         if name not in HARMLESS_OPTIONS and value is not None and value is not False:
             raise EngineError(f"its attention takes the option {name}")

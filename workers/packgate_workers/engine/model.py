@@ -73,6 +73,14 @@ def _loader(config: Any) -> Any:
     return AutoModelForCausalLM
 
 
+def _first_position(network: Any) -> int:
+    """RoBERTa and its kin count positions from after the padding token's id."""
+    for name, module in network.named_modules():
+        if name.endswith(".position_embeddings") and getattr(module, "padding_idx", None) is not None:
+            return int(module.padding_idx) + 1
+    return 0
+
+
 def runtime_for(folder: Path) -> Runtime:
     return Runtime.for_weights(json.loads((folder / "config.json").read_text())["dtype"])
 
@@ -95,7 +103,7 @@ class Model:
         self.network = load_network(folder, self.runtime.torch_dtype, self.runtime.device)
         self.config = self.network.config.get_text_config()
         lengths = (getattr(self.config, name, None) for name in _CONTEXT_NAMES)
-        self.context: int = next(filter(None, lengths), 2**31)
+        self.context: int = next(filter(None, lengths), 2**31) - _first_position(self.network)
         self.vocabulary, self._width = self.network.get_input_embeddings().weight.shape
         self.fixed_shapes = self.runtime.device == "cuda" if fixed_shapes is None else fixed_shapes
         self.runner = probe.fastest_runner(self.network, fused=self.fixed_shapes)

@@ -21,6 +21,7 @@ from torch.nn.functional import cross_entropy
 from transformers import PreTrainedConfig
 
 from packgate_workers.engine import EngineError, brief, lean
+from packgate_workers.engine.attention import Rule
 from packgate_workers.engine.cache import Cache, Step
 from packgate_workers.engine.precision import HALVES, in_fp32
 from packgate_workers.engine.runner import Row, Runner, plain_runner
@@ -231,6 +232,8 @@ def _attempt(compute: Callable[[], Tensor]) -> Tensor | str:
     except Exception as error:  # a model that is called in a way that it does not expect may raise anything
         if is_out_of_memory(error):
             raise
+        if f"'{Rule.__name__}'" in str(error):
+            return "it computes with its attention mask"
         return f"the probe failed with {brief(error)}"
 
 

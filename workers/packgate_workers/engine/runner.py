@@ -20,7 +20,7 @@ from packgate_workers.engine.transfers import send
 
 LEAST_FILLED = 0.7  # of a padded batch's longest row
 # What configs call how many keys sparse attention keeps. Which of equal keys it drops depends on padding.
-KEPT_KEYS = ("index_topk", "keep_window_size")
+KEPT_KEYS = ("index_topk", "indexer_budget", "keep_window_size")
 
 T = TypeVar("T")
 # From a batch's logits to each row's next token, or to None when the batch is done.
@@ -71,7 +71,9 @@ class Runner:
     def describe(self) -> dict[str, str]:
         reason = self.reason
         if self.path == "packed" and self.switch < math.inf:
-            reason += f" Rows that may pass {self.switch:,} tokens are not packed, as it computes otherwise there."
+            reason += (
+                f" Rows that may pass {self.switch:,} tokens are not packed, as it computes otherwise there."
+            )
         found = {"path": self.path, "path_reason": reason.strip(), "attention": "fused" if self.fused else ""}
         return {name: value for name, value in found.items() if value}
 
@@ -114,7 +116,7 @@ class Runner:
         """Every token's last state. Where the head cannot run apart, that is its logits."""
         inputs = self._inputs(layout)
         if self.head_apart:
-            states_BTD: Tensor = self.network.get_decoder()(**inputs).last_hidden_state
+            states_BTD: Tensor = self._decoder(**inputs).last_hidden_state
             return states_BTD
         logits_BTV: Tensor = self.network(**inputs).logits
         return logits_BTV
@@ -123,7 +125,7 @@ class Runner:
         """The fp32 logits, through the network's own code, as some scale or cap them."""
         if not self.head_apart:
             return states_ND.float()
-        decoder, any_token = self.network.get_decoder(), states_ND.new_zeros(1, 1, dtype=torch.long)
+        decoder, any_token = self._decoder, states_ND.new_zeros(1, 1, dtype=torch.long)
         decoder.forward = lambda *_, **__: _Decoded(states_ND[None])
         try:
             logits_BNV: Tensor = self.network(input_ids=any_token, use_cache=False).logits
@@ -160,6 +162,11 @@ class Runner:
             eos_token_id=None,
         )
 
+    @property
+    def _decoder(self) -> Any:
+        found = self.network.get_decoder()
+        return getattr(found, "model", found)  # Llama 4 gives a model that still has its head
+
     def _layouts(self, sequences: list[list[int]]) -> Iterator[tuple[Sequence[int], Layout]]:
         """Each forward pass, and which sequences it has.
 
@@ -181,7 +188,11 @@ class Runner:
         self._attend_with(attention.NAME)
         # Without a mask, transformers would look for packed sequences itself, and change its rule.
         mask_BT = torch.ones_like(layout.tokens_BT, dtype=torch.bool)
-        return inputs | {"attention_mask": mask_BT, "position_ids": layout.positions_T[None], "layout": layout}
+        return inputs | {
+            "attention_mask": mask_BT,
+            "position_ids": layout.positions_T[None],
+            "layout": layout,
+        }
 
     def _attend_with(self, implementation: str) -> None:
         config = self.network.config.get_text_config()
