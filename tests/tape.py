@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from contextlib import ExitStack
+from typing import ClassVar
 from unittest.mock import patch
 
 import torch
@@ -55,7 +56,7 @@ class HostWork(TorchDispatchMode):
     Those are each read of a tensor's value, and each tensor that is made on the device from a list.
     """
 
-    counts = Counter()
+    counts: ClassVar = Counter()
 
     def __enter__(self):
         self.counts.clear()

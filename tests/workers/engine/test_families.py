@@ -42,10 +42,13 @@ def test_what_cannot_run_is_refused_with_the_reason(model_type, reason, tmp_path
 
 def test_the_probe_crosses_a_window_that_is_far_longer_than_its_rows(tmp_path):
     """Llama 4 attends within fixed chunks, which the fused kernel would take for a sliding window."""
-    normalise(architectures.build("llama4_text", tmp_path, attention_chunk_size=100), tmp_path / "p", Decoder())
-    model = Model(tmp_path / "p", sweep.CPU, fixed_shapes=True)
+    source = architectures.build(
+        "llama4_text", tmp_path / "source", attention_chunk_size=100, attn_temperature_tuning=False
+    )
+    normalise(source, tmp_path / "pack", Decoder())
+    model = Model(tmp_path / "pack", sweep.CPU, fixed_shapes=True)
     assert (model.runner.fused, model.config.attention_chunk_size) == (False, 100)
-    assert "changes its logits" in model.path["path_reason"]
+    assert "not fused, as that changes its logits" in model.path["path_reason"]
 
 
 def test_a_config_is_probed_once_in_a_process(untrained):

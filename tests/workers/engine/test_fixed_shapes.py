@@ -93,7 +93,9 @@ def test_replayed_passes_train_to_the_same_weights(untrained, replays, layers):
 
 
 def test_replayed_passes_add_up_to_orpos_gradient(untrained, monkeypatch, replays):
-    groups = [orpo.Group(row[:3], [(8, 9, 2)], [(8, 11, last), (13,)]) for last, row in enumerate(PROMPTS[:4])]
+    groups = [
+        orpo.Group(row[:3], [(8, 9, 2)], [(8, 11, last), (13,)]) for last, row in enumerate(PROMPTS[:4])
+    ]
 
     def gradient(fixed_shapes):
         trainer = trainer_of(load(untrained(), fixed_shapes))
@@ -173,7 +175,9 @@ def test_torch_compile_traces_a_decode_step_and_a_training_pass_with_no_break(un
         return sweep.gradient(trainer.adapted)
 
     expected = gradient(model.runner.forward)
-    assert sweep.close(gradient(torch.compile(model.runner.forward, backend="eager", fullgraph=True)), expected)
+    assert sweep.close(
+        gradient(torch.compile(model.runner.forward, backend="eager", fullgraph=True)), expected
+    )
 
 
 def test_a_run_that_reads_its_losses_late_stops_resumes_and_recovers_at_the_right_step(untrained, tmp_path):

@@ -19,7 +19,7 @@ from transformers import (
 from packgate_workers.engine import EngineError, probe
 from packgate_workers.engine.graphs import Graphs
 from packgate_workers.engine.packed import shared_length
-from packgate_workers.engine.runner import Completed
+from packgate_workers.engine.runner import Completed, plain_runner
 from packgate_workers.engine.runtime import Runtime, is_out_of_memory
 from packgate_workers.engine.tokens import Tokenizer
 
@@ -37,7 +37,7 @@ T = TypeVar("T")
 AnyRow = TypeVar("AnyRow", bound=Prompted)
 
 
-def load_network(folder: Path, dtype: Any = "auto", device: str = "cpu") -> Any:
+def load_network(folder: Path, dtype: Any = "auto", device: str = "cpu", **options: Any) -> Any:
     """The one place that reads a whole model: safetensors only, no remote code, no weight left random."""
     loader = _loader(AutoConfig.from_pretrained(folder, trust_remote_code=False))
     try:
@@ -49,6 +49,7 @@ def load_network(folder: Path, dtype: Any = "auto", device: str = "cpu") -> Any:
             trust_remote_code=False,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
+            **options,
         )
     except ImportError as error:
         raise EngineError(f"The worker lacks a library: {' '.join(str(error).split())}") from error
@@ -93,20 +94,28 @@ class Model:
         *,
         memory_share: float = 1,
         fixed_shapes: bool | None = None,
+        probed: bool = True,
+        load: Callable[[Path, Any, str], Any] = load_network,
     ) -> None:
-        """`fixed_shapes` computes as a GPU needs: see `varlen` and `graphs`. It is the default there."""
+        """`fixed_shapes` computes as a GPU needs: see `varlen` and `graphs`. It is the default there.
+
+        A model that is not `probed` runs one row at a time, with no acceleration.
+        """
+        self.folder = folder
         self.memory_share = memory_share  # of what a batch would take
         self.runtime = runtime or runtime_for(folder)
         # cuDNN's attention makes a plan for each new shape, and rows of text seldom repeat one.
         torch.backends.cuda.enable_cudnn_sdp(False)
         self.tokenizer = Tokenizer(folder)
-        self.network = load_network(folder, self.runtime.torch_dtype, self.runtime.device)
+        self.network = load(folder, self.runtime.torch_dtype, self.runtime.device)
         self.config = self.network.config.get_text_config()
         lengths = (getattr(self.config, name, None) for name in _CONTEXT_NAMES)
         self.context: int = next(filter(None, lengths), 2**31) - _first_position(self.network)
         self.vocabulary, self._width = self.network.get_input_embeddings().weight.shape
         self.fixed_shapes = self.runtime.device == "cuda" if fixed_shapes is None else fixed_shapes
-        self.runner = probe.fastest_runner(self.network, fused=self.fixed_shapes)
+        self.probed, self.runner = probed, plain_runner(self.network)
+        if probed:
+            self.runner = probe.fastest_runner(self.network, fused=self.fixed_shapes)
         self.graphs = Graphs(self.runtime.device, wanted=self.fixed_shapes and self.runner.path == "packed")
         if self.runtime == Runtime("cpu", "float32"):
             for module in self.network.modules():

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 import torch
 from torch import Tensor
 from transformers import LogitsProcessorList, StoppingCriteriaList
+from transformers.utils import ModelOutput
 
 from packgate_workers.engine import attention
 from packgate_workers.engine.attention import Flat
@@ -126,7 +127,7 @@ class Runner:
         if not self.head_apart:
             return states_ND.float()
         decoder, any_token = self._decoder, states_ND.new_zeros(1, 1, dtype=torch.long)
-        decoder.forward = lambda *_, **__: _Decoded(states_ND[None])
+        decoder.forward = lambda *_, **__: _Decoded(last_hidden_state=states_ND[None])
         try:
             logits_BNV: Tensor = self.network(input_ids=any_token, use_cache=False).logits
         finally:
@@ -200,14 +201,11 @@ class Runner:
             config._attn_implementation = implementation
 
 
-class _Decoded:
-    """Passes for any decoder's output, with nothing but its last states."""
+@dataclass
+class _Decoded(ModelOutput):  # type: ignore[misc]
+    """Passes for any decoder's output. Whatever it was not given is None."""
 
-    def __init__(self, last_hidden_state: Tensor) -> None:
-        self.last_hidden_state = last_hidden_state
-
-    def __getitem__(self, index: int) -> Tensor:
-        return [self.last_hidden_state][index]
+    last_hidden_state: Tensor
 
     def __getattr__(self, name: str) -> None:
         return None

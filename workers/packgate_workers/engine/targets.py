@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from peft import LoraConfig
 from torch.nn import Module
+from transformers.conversion_mapping import get_model_conversion_mapping
+from transformers.core_model_loading import WeightRenaming, rename_source_key
 from transformers.pytorch_utils import Conv1D
 
 from packgate_workers.engine import EngineError
@@ -61,6 +63,7 @@ def choose(runner: Runner, layers: str) -> Targets:
         # An update to a weight that several layers share could not be merged for one of them.
         if _is_linear(module) and uses[module.weight] == 1 and not set(name.split(".")) & set(left_out)
     }
+    linear = {name: linear[name] for name in _reloadable(network, list(linear))}
     experts = [
         f"{name}.{own}"
         for name, module in modules.items()
@@ -74,13 +77,24 @@ def choose(runner: Runner, layers: str) -> Targets:
     return Targets(blocks[:first], blocks[first:], list(linear), experts, transposed)
 
 
+def _reloadable(network: Any, layers: list[str]) -> list[str]:
+    """PEFT loads an adapter through the renamings of old checkpoints, and loses what they match wrongly."""
+    renamings = [own for own in get_model_conversion_mapping(network) if isinstance(own, WeightRenaming)]
+
+    def keeps_its_name(layer: str) -> bool:
+        key = f"{layer}.lora_A.weight"
+        return key.endswith(rename_source_key(key, renamings, [])[0])
+
+    return list(filter(keeps_its_name, layers))
+
+
 @torch.no_grad()
 def _text_blocks(runner: Runner) -> list[Module]:
     """The members of the outermost stacks that text goes through, in that order. A vision tower has none."""
     called: list[Module] = []
     hooks = [
         block.register_forward_pre_hook(lambda block, _: called.append(block))
-        for block in _stacked(runner.network)
+        for block in stacked(runner.network)
     ]
     runner.states([Row([0], [0, 0])])
     for hook in hooks:
@@ -88,10 +102,10 @@ def _text_blocks(runner: Runner) -> list[Module]:
     return list(dict.fromkeys(called))
 
 
-def _stacked(module: Module) -> list[Module]:
+def stacked(module: Module) -> list[Module]:
     if isinstance(module, torch.nn.ModuleList):
         return [block for block in module if any(map(_is_linear, block.modules())) and not _is_linear(block)]
-    return [block for child in module.children() for block in _stacked(child)]
+    return [block for child in module.children() for block in stacked(child)]
 
 
 def _is_attention(module: Module) -> bool:

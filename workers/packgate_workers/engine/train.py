@@ -65,17 +65,19 @@ class Trainer:
         self._targets = targets.choose(model.runner, layers)
         self._keeping_states = list(self._targets.blocks)
         self.adapted = get_peft_model(model.network, self._targets.config(rank, alpha)).eval()
-        found = probe.fastest_training(model.runner, self._targets.frozen_blocks)
+        found = probe.Training(model.runner)
+        if model.probed:
+            found = probe.fastest_training(model.runner, self._targets.frozen_blocks)
         model.runner = found.runner
         skipped = self._targets.frozen_blocks if found.shortcut else []
         self._shortcut = Shortcut(model.runner, skipped, model.runtime.free_bytes() // 4)
         self._path = found.describe() | {"trained": self._targets.summary}
-        self._parameters = [weight for weight in self.adapted.parameters() if weight.requires_grad]
-        self._optimizer = torch.optim.AdamW(self._parameters, betas=(0.9, 0.99), weight_decay=0, fused=True)
+        self.weights = [weight for weight in self.adapted.parameters() if weight.requires_grad]
+        self._optimizer = torch.optim.AdamW(self.weights, betas=(0.9, 0.99), weight_decay=0, fused=True)
         in_fp16 = model.runtime.dtype == "float16"
-        self._scaler = torch.amp.GradScaler(model.runtime.device, FIRST_LOSS_SCALE, enabled=in_fp16)
+        self.scaler = torch.amp.GradScaler(model.runtime.device, FIRST_LOSS_SCALE, enabled=in_fp16)
         self._goals: dict[Example, tuple[Tensor, Tensor]] = {}
-        self._replayed = _replayed_pass(model, self._shortcut, self._parameters)
+        self._replayed = _replayed_pass(model, self._shortcut, self.weights)
 
     @property
     def path(self) -> dict[str, str]:
@@ -123,45 +125,45 @@ class Trainer:
 
     def add_gradient(self, loss: Tensor) -> Tensor:
         """Returns the loss, detached."""
-        self._scaler.scale(loss).backward()
+        self.scaler.scale(loss).backward()
         return loss.detach()
 
     def step(self, loss: Tensor | float, learning_rate: float, max_grad_norm: float) -> Fetched:
         """Queue the update. What it returns reads as the loss, and whether the weights are still sound."""
-        self._scaler.unscale_(self._optimizer)
-        norm = torch.nn.utils.clip_grad_norm_(self._parameters, max_grad_norm)
+        self.scaler.unscale_(self._optimizer)
+        norm = torch.nn.utils.clip_grad_norm_(self.weights, max_grad_norm)
         # An overflow that the loss scale may have caused only skips the step, and halves the scale.
-        excused = self._scaler.scale(torch.ones_like(norm)) > 1
+        excused = self.scaler.scale(torch.ones_like(norm)) > 1
         self._optimizer.param_groups[0]["lr"] = learning_rate
-        self._scaler.step(self._optimizer)
-        self._scaler.update()
+        self.scaler.step(self._optimizer)
+        self.scaler.update()
         self._clear_gradient()
         loss = torch.zeros_like(norm) + loss
         return Fetched(loss, loss.isfinite() & (norm.isfinite() | excused))
 
     def state(self) -> dict[str, Tensor]:
         """A copy of the adapter's weights, the optimiser's moments and the loss scale."""
-        scaler = {f"scaler.{name}": torch.tensor(value) for name, value in self._scaler.state_dict().items()}
+        scaler = {f"scaler.{name}": torch.tensor(value) for name, value in self.scaler.state_dict().items()}
         return scaler | {
             f"{index}.{name}": tensor.detach().to("cpu", copy=True)
-            for index, weight in enumerate(self._parameters)
+            for index, weight in enumerate(self.weights)
             for name, tensor in {"weight": weight, **self._optimizer.state.get(weight, {})}.items()
         }
 
     @torch.no_grad()
     def restore(self, state: dict[str, Tensor]) -> None:
         self._optimizer.state.clear()
-        scaler = self._scaler.state_dict()
+        scaler = self.scaler.state_dict()
         for key, tensor in state.items():
             owner, name = key.split(".")
             if owner == "scaler":
                 scaler[name] = tensor.item()
             elif name == "weight":
-                self._parameters[int(owner)].copy_(tensor)
+                self.weights[int(owner)].copy_(tensor)
             else:
-                weight = self._parameters[int(owner)]
+                weight = self.weights[int(owner)]
                 self._optimizer.state[weight][name] = tensor.to(weight.device, copy=True)
-        self._scaler.load_state_dict(scaler)
+        self.scaler.load_state_dict(scaler)
 
     def backward(self, batch: Sequence[Example]) -> Tensor:
         """Add the gradient of the batch's mean loss per token, in however many passes it takes."""
