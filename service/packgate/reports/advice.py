@@ -85,18 +85,19 @@ def _after_training(pack: Pack, request: Request, dataset: Dataset, failed: list
 
 def _after_surgery(pack: Pack, request: Request, failed: list[Finding]) -> NextRequest:
     recipe = Recipe.model_validate(pack.recipe)
-    changed: dict[str, Any]
+    again = request | {"base": pack.parent}
     if not any(finding["type"] == "anchors" for finding in failed):
         why, changed = _adjusted(recipe, failed)
     elif recipe.anchor_repeats == 0 or not (recipe.stratified and recipe.repair_steps):
-        why, changed = "Use the default recipe, which protects anchors.", {}
+        return _post("Use the default recipe, which protects anchors.", "/surgeries", again | {"recipe": {}})
     else:
         why = "Give the anchors more of each step, and a longer repair."
         changed = recipe.model_dump(exclude_defaults=True) | {
             "anchors_per_step": min(2 * recipe.anchors_per_step, 1024),
             "repair_steps": min(2 * recipe.repair_steps, 100_000),
         }
-    return _post(why, "/surgeries", request | {"base": pack.parent, "recipe": changed})
+    # A field that was set to its default must stay set, or the surgery would choose it from the data.
+    return _post(why, "/surgeries", again | {"recipe": request["recipe"] | changed})
 
 
 def _adjusted(recipe: Optimising, failed: list[Finding]) -> tuple[str, dict[str, Any]]:
