@@ -134,7 +134,7 @@ def test_a_suite_keeps_its_own_limit_and_stop(send, registry):
 def test_a_dry_run_says_what_the_upload_will_and_stores_nothing(api, registry, send):
     dry = send(TICKETS, 200, dry_run=True, **MAPPED)
     assert (api.get("/suites").json()["items"], registry.store.listing()) == ([], {})
-    assert (dry["grader"], dry["reading"]["unused_columns"]) == ("exact", ["Opened"])
+    assert (dry["grader"], dry["reading"]["unused_columns"]) == ("text", ["Opened"])
     assert [(one["role"], one["content"]) for one in dry["reading"]["first"]["messages"]] == [
         ("system", "Name the team."),
         ("user", "ticket 0 is late"),

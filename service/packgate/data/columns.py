@@ -3,15 +3,18 @@
 import difflib
 import re
 from collections.abc import Collection
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
 from typing import BinaryIO
 
 from packgate.core.errors import Invalid
-from packgate.data import benchmarks, evals, formats
+from packgate.data import apart, benchmarks, evals, formats
 from packgate.data.readers import Row, Rows
 from packgate.data.tasks import Task, as_text
 from packgate.schemas.suites import ReadOptions
 
+ROWS_FOR_NAMES = 100  # an empty cell gives its row no such name
 FIELDS = [field.alias or name for name, field in Task.model_fields.items()]
 KNOWN = {*FIELDS, *benchmarks.COLUMNS, *evals.COLUMNS, *formats.COLUMNS, "system_prompt"}
 # A table's header names one of these, or a column that the user has named.
@@ -84,6 +87,23 @@ class Columns:
 
     def _first_has(self) -> str:
         return f"the file has {', '.join(next(iter(self.rows)))}"
+
+
+def names_in(path: Path) -> list[str]:
+    """Of the file's first rows, for a person to map. A table need have no column that is known."""
+    return apart.run(partial(_names_in, path), [path])
+
+
+def _names_in(path: Path) -> list[str]:
+    def names(needed: Collection[str]) -> list[str]:
+        with path.open("rb") as file:
+            rows = islice(Rows(file, (), needed), ROWS_FOR_NAMES)
+        return list(dict.fromkeys(name for row in rows for name in row))
+
+    try:
+        return names(_NEEDED)
+    except Invalid:
+        return names(())
 
 
 def lowered(mapping: dict[str, str]) -> dict[str, str]:

@@ -104,6 +104,8 @@ def first_rows(store: Store, dataset: Dataset, count: int) -> list[str]:
 def require_prompts(dataset: Dataset) -> None:
     if dataset.stats.get("shape") == "answers":
         raise Invalid(f"The dataset {dataset.name!r} has answers, and no prompts.")
+    if not dataset.rows:
+        raise Invalid(f"All rows of the dataset {dataset.name!r} were erased.")
 
 
 def prompts(store: Store, dataset: Dataset) -> tuple[Task, ...]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlmodel import Session
 
 from packgate.core.errors import NotFound
+from packgate.core.hashing import digest
 from packgate.data import apart, leaks, stored
 from packgate.data.tasks import Assets, Split, Task
 from packgate.schemas.suites import SuiteOptions
@@ -45,7 +46,31 @@ class Opened:
 
 
 def latest(session: Session, name: str) -> Suite | None:
-    return Suite.find(session, name=name)
+    """A deleted suite's versions stay, with no tasks."""
+    suite = Suite.find(session, name=name)
+    return suite if suite and suite.tasks else None
+
+
+def next_number(session: Session, name: str) -> int:
+    """Numbers go on after a deletion, so that none ever names two versions."""
+    suite = Suite.find(session, name=name)
+    return suite.version + 1 if suite else 1
+
+
+def following(suite: Suite) -> Suite:
+    """A copy, as its next version."""
+    return Suite(**suite.model_dump(exclude={"seq", "created_at", "version"}), version=suite.version + 1)
+
+
+def digest_of(suite: Suite) -> str:
+    """Of all that decides its results."""
+    content: list[object] = [suite.grader, suite.file, suite.databases, suite.script]
+    decoding = {name: suite.options[name] for name in ("max_new_tokens", "stop") if name in suite.options}
+    return digest([*content, decoding] if decoding else content)
+
+
+def assets_of(store: Store, suite: Suite) -> Assets:
+    return Assets({name: store.path(sha256) for name, sha256 in suite.databases.items()}, suite.script)
 
 
 def get(session: Session, name: str, version: int | None = None) -> Suite:
@@ -92,7 +117,7 @@ def put_tasks(store: Store, tasks: Iterable[Task]) -> str:
 
 
 def _with_tasks(store: Store, suite: Suite, tasks: tuple[Task, ...]) -> Opened:
-    assets = Assets({name: store.path(sha256) for name, sha256 in suite.databases.items()}, suite.script)
+    assets = assets_of(store, suite)
     options = SuiteOptions.model_validate(suite.options)
     stop = None if options.stop is None else tuple(options.stop)
     return Opened(suite.name, suite.grader, tasks, assets, options.max_new_tokens, stop)

@@ -100,7 +100,7 @@ def _sheets(data: bytes) -> dict[str, list[list[str]]]:
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             for about in workbook.sheets_metadata:
                 if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-                    sheet = workbook.get_sheet_by_name(about.name)
+                    sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=True)
                     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
                     rows = [[_shown(value) for value in row] for row in values]
                     _fill_down(rows, sheet.merged_cell_ranges)
@@ -130,12 +130,15 @@ def _fill_down(rows: list[list[str]], merged: Iterable[tuple[tuple[int, int], tu
 
 
 def _named(cells: Cells, needed: Collection[str]) -> int:
+    """With none `needed`, any row of several cells can be the header."""
+    if not needed:
+        return max(0, sum(bool(cell.strip()) for cell in cells) - 1)
     return sum(cell.strip().strip('"').strip().lower() in needed for cell in cells)
 
 
 def _no_header(first_row: Cells, needed: Collection[str]) -> Invalid:
     return Invalid(
-        f"The file is neither JSON nor a table with a column such as {next(iter(needed))!r}. "
+        f"The file is neither JSON nor a table with a column such as {next(iter(needed), 'prompt')!r}. "
         f"It begins with {', '.join(first_row)[:200]!r}. Name its columns with a map, as in prompt=COLUMN."
     )
 

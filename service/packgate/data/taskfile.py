@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from pydantic import ValidationError
 
@@ -14,7 +14,7 @@ from packgate.data.tasks import FORMAT, Assets, Task, as_text, unpacked
 from packgate.schemas.responses.data import Reading
 from packgate.schemas.suites import ReadOptions
 
-DEFAULT_GRADER = "exact"
+DEFAULT_GRADER = "text"
 # For these a list in place of the reference is the answers that pass. For others it is the answer.
 _TAKE_SEVERAL = {"text", "exact", "choice", "number"}
 _NO_GROUP = {"nan", "null", "none", "n/a", "#n/a"}
@@ -149,23 +149,12 @@ class TaskFile:
 
 
 def read_tasks(
-    file: BinaryIO,
-    grader: Any,
-    assets: Assets,
-    options: ReadOptions | None = None,
-    columns: dict[str, str] | None = None,
+    file: BinaryIO, grader: str | None, assets: Assets, options: ReadOptions | None = None
 ) -> list[Task]:
     """All of a file's tasks, with the ids that a new suite would give them."""
-    if not isinstance(grader, str | None):
-        grader = next(name for name in graders.GRADERS if graders.named(name) is grader)
-    options = options or ReadOptions(columns=columns or {})
     tasks = list(TaskFile(file, assets, options or ReadOptions()).tasks(grader))
     ids = versions.numbered([task.id for task in tasks])
     return [task.model_copy(update={"id": id}) for task, id in zip(tasks, ids, strict=True)]
-
-
-def next_version(old: object, new: list[Task], holdout: float, *, append: bool) -> list[Task]:
-    return new
 
 
 def _gradable(task: Task, grader: graders.Grader, assets: Assets) -> Task:

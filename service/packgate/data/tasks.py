@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -48,6 +48,19 @@ def as_text(value: Any) -> Any:
     if isinstance(value, Written):
         return value.text
     return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Each text and number among the values of a row, however deep, but for the roles of its messages."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            if name not in ("role", FORMAT):
+                yield from texts_in(inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from texts_in(inner)
+    elif value is not None:
+        yield as_text(value)
 
 
 def _lines(value: Any) -> Any:

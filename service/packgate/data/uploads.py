@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from packgate.core.errors import Forbidden, Invalid
-from packgate.core.hashing import digest
-from packgate.data import apart, formats, graders, leaks, stored, versions
+from packgate.data import apart, formats, graders, leaks, stored, suites, versions
 from packgate.data.columns import lowered
 from packgate.data.graders.sql import database_name
 from packgate.data.taskfile import TaskFile
@@ -53,7 +52,7 @@ class Draft:
                 store.put(file)
 
 
-def draft(store: Store, upload: Upload, previous: Suite | None, folder: Path) -> Draft:
+def draft(store: Store, upload: Upload, previous: Suite | None, version: int, folder: Path) -> Draft:
     """The version that follows `previous`, with its files in `folder`."""
     earlier = SuiteOptions.model_validate(previous.options if previous else {})
     remembered = SuiteOptions.model_validate(earlier.model_dump(exclude=set(upload.forget)))
@@ -80,23 +79,19 @@ def draft(store: Store, upload: Upload, previous: Suite | None, folder: Path) ->
     tasks = folder / "tasks.jsonl"
     written = apart.run(partial(writer.write, grader, tasks), [upload.file, old] if old else [upload.file])
 
-    file = sha256_of(tasks)
-    databases = kept | {name: sha256_of(path) for name, path in uploaded.items()}
-    content: list[object] = [written.grader, file, databases, script]
-    if decoding := options.model_dump(include={"max_new_tokens", "stop"}, exclude_none=True):
-        content.append(decoding)
     suite = Suite(
         name=upload.name,
-        version=previous.version + 1 if previous else 1,
+        version=version,
         grader=written.grader,
-        digest=digest(content),
-        file=file,
-        databases=databases,
+        digest="",
+        file=sha256_of(tasks),
+        databases=kept | {name: sha256_of(path) for name, path in uploaded.items()},
         script=script,
         tasks=written.tasks,
         holdout=written.holdout,
         options=options.model_dump(exclude_defaults=True),
     )
+    suite.digest = suites.digest_of(suite)
     return Draft(suite, written.reading, written.changes, written.judges, [tasks, *uploaded.values()])
 
 

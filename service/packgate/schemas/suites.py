@@ -27,3 +27,20 @@ class SuiteOptions(ReadOptions):
     max_new_tokens: MaxNewTokens | None = None
     """For this suite's tasks, in place of the pack's own. So is `stop`."""
     stop: Stops | None = None
+
+
+class _Edit(Spec):
+    version: int | None = Field(None, ge=1, lt=2**31)
+    """The version in which the ids were read. If the suite has a newer one, the request is refused."""
+    dry_run: bool = False
+
+
+class TaskRemoval(_Edit):
+    ids: list[str] = Field(min_length=1, max_length=1000)
+
+
+class Correction(_Edit):
+    id: str
+    reference: str = Field(min_length=1, max_length=1_000_000)
+    accepted: list[str] = Field([], max_length=1000)
+    """Further right answers. They take the place of those that the task had."""

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict
 from typing_extensions import TypedDict
 
+from packgate.core import descriptions
 from packgate.schemas.requests import PinnedRollouts
 from packgate.schemas.responses.view import View
 from packgate.schemas.stored import WrittenFrom
@@ -12,7 +13,7 @@ from packgate.schemas.suites import Format, SuiteOptions
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(use_attribute_docstrings=descriptions.wanted, defer_build=True)
 
 
 class Call(_Part):
@@ -37,6 +38,20 @@ class Preview(_Part):
     tool_calls: list[Call]
     conditions: list[str]
     """Each as promptfoo writes it, such as `icontains:thanks`."""
+
+
+class StoredTask(Preview):
+    """A suite's task, or a dataset's row. A planner's ready answer has only an id and a reference."""
+
+    split: Literal["train", "holdout"] | None = None
+    tags: list[str] = []
+    group: str | None = None
+    chosen: list[str] = []
+    rejected: list[str] = []
+    suite: str | None = None
+    """In a curriculum, the suite or dataset that the row is from."""
+    kind: str | None = None
+    """In a curriculum: `anchor`, `failure` or `spare`."""
 
 
 class Reading(_Part):
@@ -82,6 +97,12 @@ class UploadedSuite(Suite):
     dry_run: bool
     reading: Reading
     changes: Changes
+
+
+class EditedSuite(Suite):
+    dry_run: bool
+    edited: list[StoredTask]
+    """The removed tasks as they were, or the corrected one as it is."""
 
 
 class ExampleStats(TypedDict):

@@ -32,8 +32,8 @@ DRY_RUN: dict[str, Any] = {"description": "A dry run"}
 router = APIRouter(tags=["suites and datasets"])
 Version = Annotated[int | None, Query(ge=1, lt=2**31)]
 
-# Two uploads to one suite would both build on the same version, and one would be refused.
-_one_upload_at_a_time = threading.Lock()
+# Two uploads to one suite would both build on the same version. Two large ones would double the memory.
+one_upload_at_a_time = threading.Lock()
 
 
 class DatasetForm(Spec):
@@ -98,20 +98,18 @@ def upload_suite(
     def add(session: Session) -> UploadedSuite:
         if _is_curated(session, post.caller, form.name) and not curated:
             raise Conflict("A gate has named the suite meanwhile. Send the upload again.")
-        latest = suites.latest(session, form.name)
-        if (latest.version if latest else 0) != suite.version - 1:
-            raise Conflict("Another upload changed the suite meanwhile. Send this one again.")
-        session.add(suite)
-        gates.renew(session, store, gates.naming(session, suite=suite.name), post.actor)
+        if previous and not suites.latest(session, form.name):
+            raise Conflict("The suite was deleted meanwhile.")
+        add_version(session, post, suite)
         return shown
 
-    with _one_upload_at_a_time, tempfile.TemporaryDirectory() as folder:
+    with one_upload_at_a_time, tempfile.TemporaryDirectory() as folder:
         with post.registry.read() as session:
             if earlier := post.replay(session, request, UploadedSuite):
                 return earlier
             curated = _is_curated(session, post.caller, form.name)
-            previous = suites.latest(session, form.name)
-        draft = uploads.draft(store, _upload(form, Path(folder), curated), previous, Path(folder))
+            previous, version = suites.latest(session, form.name), suites.next_number(session, form.name)
+        draft = uploads.draft(store, _upload(form, Path(folder), curated), previous, version, Path(folder))
         suite = draft.suite
         with post.registry.read() as session, missing_is_invalid():
             for judge in draft.judges if suite.grader in ("judge", "assert") else ():
@@ -128,9 +126,21 @@ def upload_suite(
         return post.once(request, UploadedSuite, add)
 
 
+def add_version(session: Session, post: Post, suite: Suite) -> None:
+    """The gates that name the suite follow it."""
+    if suites.next_number(session, suite.name) != suite.version:
+        raise Conflict("Another request changed the suite meanwhile. Send this one again.")
+    session.add(suite)
+    gates.renew(session, post.registry.store, gates.naming(session, suite=suite.name), post.actor)
+
+
+def scope_to_change(session: Session, suite: str) -> str:
+    return "admin" if gates.naming(session, suite=suite) else "submit"
+
+
 def _is_curated(session: Session, caller: Caller, suite: str) -> bool:
     """Whether the caller may do no more than add train tasks."""
-    needed = "admin" if gates.naming(session, suite=suite) else "submit"
+    needed = scope_to_change(session, suite)
     caller.require(needed, "curate")
     return not caller.may(needed)
 
@@ -187,7 +197,7 @@ def _identity(upload: UploadFile | None) -> Any:
 @router.get("/suites", dependencies=[needs("read")])
 def list_suites(paging: Paging, name: str | None = None) -> Page[responses.Suite]:
     """Every version of every suite."""
-    return paging.of(Suite, responses.Suite, name=name)
+    return paging.of(Suite, responses.Suite, Suite.tasks > 0, name=name)
 
 
 @router.get("/suites/{name}", dependencies=[needs("read")])
@@ -210,7 +220,7 @@ def upload_dataset(
     post: Annotated[Post, posting("submit")],
     response: Response,
 ) -> UploadedDataset:
-    with tempfile.TemporaryDirectory() as folder:
+    with one_upload_at_a_time, tempfile.TemporaryDirectory() as folder:
         options = ReadOptions(columns=form.mapping, template=form.template, system=form.system)
         draft = datasets.draft(form.name, _saved_rows(form, Path(folder)), options, Path(folder))
         dataset = draft.dataset
