@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import torch
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
+from loopback import no_other_hosts
 from packgate.cli.demo.story import MODEL
 from packgate.server.local import local_server
 from tiny import jsonl, tasks
@@ -36,7 +38,9 @@ def test_the_guide_runs_as_written(request, knowing, tmp_path):
 
     guide, serving = ((ROOT / "docs" / name).read_text() for name in ("guide.md", "serving.md"))
     blocks = re.findall(r"```(sh|python)\n(.*?)```", guide + serving.partition("## Following")[0], re.S)
-    with local_server(home := tmp_path / "home") as (client, _):
+    home = tmp_path / "home"
+    hosts = nullcontext() if request.config.getoption("real") else no_other_hosts()
+    with hosts, local_server(home) as (client, _):
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         given = {
             "PATH": path,
@@ -65,4 +69,4 @@ def test_the_guide_runs_as_written(request, knowing, tmp_path):
             )
         assert [one["kind"] for one in client.get("/releases")["items"]] == ["rollback", *["promote"] * 3]
     assert "passed" in (tmp_path / "report.md").read_text()
-    assert list(tmp_path.glob("hf/hub/models--packgate--default/snapshots/*/model.safetensors"))
+    assert list(tmp_path.glob("hf/hub/models--packgate--default/snapshots/*/model*.safetensors"))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from packgate.cli import records
 from packgate.core.errors import Invalid
 from packgate.data.graders import GRADERS
 
@@ -35,7 +36,7 @@ Grader = Annotated[
     typer.Option(help=f"{', '.join(GRADERS)}. A new suite gets text, or what its fields call for."),
 ]
 Replace = Annotated[bool, typer.Option("--replace", help="A row with a known id replaces that task.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Say how the file would be read. Store nothing.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")]
 
 
 def group(help: str | None = None, **options: Any) -> typer.Typer:
@@ -78,12 +79,10 @@ def json_object(path: Path) -> dict[str, Any]:
 
 
 def show(item: Any, as_json: bool) -> None:
-    from packgate.cli import screen
-
     if as_json:
         print(item.model_dump_json())
     else:
-        screen.record(item.model_dump(mode="json"))
+        records.record(item.model_dump(mode="json"))
 
 
 def show_upload(uploaded: Any, as_json: bool) -> None:
@@ -100,10 +99,8 @@ def tell_upload(uploaded: Any) -> None:
 
 
 def show_list(items: Iterable[Any], columns: str, limit: int, as_json: bool) -> None:
-    from packgate.cli import screen
-
     rows = [item.model_dump(mode="json") for item in islice(items, limit)]
     if as_json:
         print(json.dumps(rows))
     else:
-        screen.listing(rows, columns.split())
+        records.listing(rows, columns.split())

@@ -3,6 +3,8 @@
 import json
 import sys
 from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,6 +28,8 @@ from packgate.data.graders import GRADERS
 app = common.group()
 suite, dataset = common.group("Upload and read suites."), common.group("Upload and read datasets.")
 Rows = Annotated[Path, common.file("JSON Lines, JSON, CSV, TSV, .xlsx or Parquet, gzipped or not.")]
+Sought = Annotated[str | None, typer.Argument(help="In any value, in any letter case.")]
+First = Annotated[int, typer.Option(min=1, help="Show this many.")]
 
 
 def beside_tasks(columns: list[str] | None, databases: Path | None, script: Path | None) -> dict[str, Any]:
@@ -105,6 +109,41 @@ def tasks(name: str, version: int | None = None) -> None:
     sys.stdout.buffer.writelines(common.client().suite_tasks(name, version))
 
 
+@suite.command("search")
+def search_suite(
+    name: str,
+    text: Sought = None,
+    split: Annotated[str | None, typer.Option(help="train or holdout.")] = None,
+    tag: str | None = None,
+    version: int | None = None,
+    limit: First = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Show its tasks, or those that hold a text."""
+    found = common.client().search_suite(name, text, split=split, tag=tag, version=version)
+    _show_tasks(found, limit, as_json)
+
+
+@suite.command()
+def correct(
+    name: str,
+    id: str,
+    reference: str,
+    accept: Annotated[list[str] | None, typer.Option(help="A further right answer. Repeat it.")] = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Give one task another reference, in the suite's next version."""
+    edited = common.client().correct_task(name, id, reference, accepted=accept or (), dry_run=dry_run)
+    common.show_upload(edited, as_json)
+
+
+@suite.command()
+def remove(name: str, ids: list[str], dry_run: DryRun = False, as_json: AsJson = False) -> None:
+    """Leave tasks out of the suite's next version. Earlier versions keep them: see erase."""
+    common.show_upload(common.client().remove_tasks(name, ids, dry_run=dry_run), as_json)
+
+
 @dataset.command("upload")
 def upload_dataset(
     name: str,
@@ -138,6 +177,22 @@ def show_dataset(name: str, as_json: AsJson = False) -> None:
 def rows(name: str) -> None:
     """Print its rows as JSON Lines."""
     sys.stdout.buffer.writelines(common.client().dataset_rows(name))
+
+
+@dataset.command("search")
+def search_dataset(name: str, text: Sought = None, limit: First = 20, as_json: AsJson = False) -> None:
+    """Show its rows, or those that hold a text."""
+    _show_tasks(common.client().search_dataset(name, text), limit, as_json)
+
+
+def _show_tasks(found: Iterable[Any], limit: int, as_json: bool) -> None:
+    from packgate.cli import screen, uploads
+
+    first = list(islice(found, limit))
+    if as_json:
+        print(json.dumps([task.model_dump() for task in first]))
+    else:
+        print(screen.plain("\n".join(map(uploads.task_text, first))) or "None matches.")
 
 
 @app.command()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from packgate.cli import common, data, outcome
+from packgate.cli import common, data, outcome, variants
 from packgate.cli.common import (
     AsJson,
     Columns,
@@ -24,7 +24,7 @@ from packgate.core.errors import Conflict, Invalid, PackgateError
 
 if TYPE_CHECKING:
     from packgate.client import Client
-    from packgate.schemas.responses import Job, Model
+    from packgate.schemas.responses import Job, Model, Pack
 
 app, job = common.group(), common.group("List, follow and cancel jobs.")
 
@@ -43,7 +43,10 @@ Decoding = Annotated[
 @app.command()
 def fix(
     source: Annotated[str, typer.Argument(help="A Hugging Face id, or a folder.")],
-    tasks: Annotated[Path, common.file("Prompts, with what the grader needs.")],
+    tasks: Annotated[Path | None, common.file("Prompts, with what the grader needs.")] = None,
+    new_base: Annotated[
+        bool, typer.Option("--new-base", help="Teach SOURCE what production knows. It needs no tasks.")
+    ] = False,
     grader: Grader = None,
     columns: Columns = None,
     template: Template = None,
@@ -61,41 +64,52 @@ def fix(
     """Import a model, and run a surgery on a task file."""
     from packgate.cli import screen
 
-    client, name = common.client(model), _name_of(tasks)
+    client, chosen = common.client(model), common.fields(recipe)
     known = _model(client) if any(one.name == model for one in client.models()) else None
-    if known and known.production:
-        _require_origin(
-            client, known.production, str(Path(source).resolve()) if Path(source).is_dir() else source
-        )
-    # Another model's gate may name a suite of the plain name.
-    if name not in (known.suites if known else ()) and any(one.name == name for one in client.suites()):
-        name = f"{model}-{name}"[:96]
-    if known and name not in known.suites:
-        raise Conflict(
-            f"The gate of {model!r} names {', '.join(known.suites)}, and not {name}. Add the tasks with "
-            f"packgate surgery --add {tasks}, or start another model with --model NAME."
-        )
-    more = data.beside_tasks(columns, databases, script)
-    more.update(template=template, system=system)
-    # Run again, it keeps the tasks that were added since.
-    common.tell_upload(client.upload_suite(name, tasks, grader, append=bool(known), holdout=0.3, **more))
-    if not (known or client.set_gate(suites=[name])).production:
+    production = client.production() if known and known.production else None
+    if new_base and not production:
+        raise Conflict(f"--new-base is for a model with a production, and {model!r} has none.")
+    if production and not new_base:
+        _require_origin(client, production, source)
+    if tasks:
+        name = _suite_name(client, known, tasks)
+        more = data.beside_tasks(columns, databases, script) | {"template": template, "system": system}
+        # Run again, it keeps the tasks that were added since.
+        common.tell_upload(client.upload_suite(name, tasks, grader, append=bool(known), holdout=0.3, **more))
+        if not known:
+            client.set_gate(suites=[name])
+    elif not new_base or grader or columns or template or system or databases or script:
+        raise Invalid("Name a file of tasks, as in packgate fix SOURCE tasks.jsonl.")
+
+    base = None
+    if not production:
         first = outcome.finished(client, _import(client, source, max_new_tokens, decoding))
         if not first.promoted:
             conclude(client, first, as_json, False, markdown, junit)
         if not as_json:
             screen.report(client.report(first.report or ""))
-    conclude(client, client.surgery(recipe=common.fields(recipe)), as_json, False, markdown, junit)
+    elif new_base:
+        limit = max_new_tokens or production.decoding.max_new_tokens
+        # Untrained, it is likely to lose anchors. A rejected pack is stored, and can be a base.
+        imported = outcome.finished(client, _import(client, source, limit, decoding, promote=False))
+        if imported.status != "succeeded":
+            conclude(client, imported, as_json, False, markdown, junit)
+        base = imported.pack
+        screen.tell(f"The new base is {base}. A surgery now teaches it production's anchors.")
+    conclude(client, client.surgery(base=base, recipe=chosen), as_json, False, markdown, junit)
 
 
 @app.command()
 def push(
     source: Annotated[
-        str, typer.Argument(help="A folder with a PEFT adapter or a model, or a Hugging Face id.")
+        str,
+        typer.Argument(help="An adapter's or a model's folder, a Hugging Face id, or a models:/ URI."),
     ],
     base: Annotated[
         str | None, typer.Option(help="An adapter's pack, if its config does not name it.")
     ] = None,
+    variant: variants.Name = None,
+    of: variants.Of = None,
     on_server: Annotated[bool, typer.Option("--on-server", help="The folder is the server's.")] = False,
     max_new_tokens: Tokens = None,
     decoding: Decoding = None,
@@ -106,10 +120,17 @@ def push(
     junit: Junit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Send an adapter or a model through the gate."""
+    """Send an adapter, a model or a variant through the gate."""
     client = common.client(model)
-    _model(client)
-    started = _import(client, source, max_new_tokens, decoding, base, promote, upload=not on_server)
+    if variant or of or source.lower().endswith(".gguf"):
+        if base or max_new_tokens or decoding:
+            raise Invalid(
+                "A variant decodes as its pack does. Leave out --base, --max-new-tokens and --decoding."
+            )
+        started = variants.push(client, source, variant, of, promote=promote, upload=not on_server)
+    else:
+        _model(client)
+        started = _import(client, source, max_new_tokens, decoding, base, promote, upload=not on_server)
     conclude(client, started, as_json, detach, markdown, junit)
 
 
@@ -264,12 +285,37 @@ def _model(client: "Client") -> "Model":
         ) from error
 
 
-def _require_origin(client: "Client", production: str, source: str) -> None:
-    pack = client.pack(production)
+def _suite_name(client: "Client", known: "Model | None", tasks: Path) -> str:
+    name = _name_of(tasks)
+    # Another model's gate may name a suite of the plain name.
+    if name not in (known.suites if known else ()) and any(one.name == name for one in client.suites()):
+        name = f"{client.name}-{name}"[:96]
+    if known and name not in known.suites:
+        raise Conflict(
+            f"The gate of {client.name!r} names {', '.join(known.suites)}, and not {name}. Add the tasks "
+            f"with packgate surgery --add {tasks}, or start another model with --model NAME."
+        )
+    return name
+
+
+def _require_origin(client: "Client", pack: "Pack", source: str) -> None:
+    from packgate.packs import sources
+
+    if Path(source).is_dir():
+        source = str(sources.weights_folder(Path(source).resolve()))
     while pack.parent:
         pack = client.pack(pack.parent)
     if pack.source != source:
-        raise Conflict(f"The model {client.name!r} comes from {pack.source}. For {source}, add --model NAME.")
+        raise Conflict(
+            f"The model {client.name!r} comes from {pack.source}. To move it to {source}, run "
+            f"packgate fix {source} --new-base. For a model of its own, add --model NAME."
+        )
+
+
+def _say_sending(path: Path) -> None:
+    from packgate.cli import screen
+
+    screen.tell(f"Sending {path.name}, {path.stat().st_size / 1e6:,.1f} MB")
 
 
 def _import(
@@ -281,14 +327,13 @@ def _import(
     promote: bool = True,
     upload: bool = True,
 ) -> "Job":
-    from packgate.cli import screen
     from packgate.packs import sources
 
     chosen = common.fields(decoding) | ({} if max_new_tokens is None else {"max_new_tokens": max_new_tokens})
     sent: Any = source
-    if upload and (Path(source).exists() or not sources.is_hub_id(source)):
-        sent = client.upload_folder(
-            Path(source),
-            lambda path: screen.tell(f"Sending {path.name}, {path.stat().st_size / 1e6:,.1f} MB"),
-        )
+    if upload and sources.is_mlflow_uri(source):
+        with sources.from_mlflow(source) as (name, folder):
+            sent = client.upload_folder(folder, _say_sending) | {"name": name}
+    elif upload and (Path(source).exists() or not sources.is_hub_id(source)):
+        sent = client.upload_folder(Path(source), _say_sending)
     return client.import_pack(sent, base=base, decoding=chosen, promote=promote)

@@ -1,16 +1,30 @@
 """What the commands say of an upload: how its file was read, and what it changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from packgate.schemas.responses.data import Call, Changes, Preview, Reading, UploadedDataset, UploadedSuite
+from packgate.schemas.responses.data import (
+    Call,
+    Changes,
+    EditedSuite,
+    Preview,
+    Reading,
+    StoredTask,
+    Suite,
+    UploadedDataset,
+    UploadedSuite,
+)
 
 LISTED, SHOWN_CHARACTERS = 20, 600
 
 
-def account(uploaded: UploadedSuite | UploadedDataset) -> str:
-    lines = list(_reading(uploaded.reading))
+def account(uploaded: UploadedSuite | UploadedDataset | EditedSuite) -> str:
+    if isinstance(uploaded, EditedSuite):
+        lines = [task_text(task) for task in uploaded.edited]
+    else:
+        lines = list(_reading(uploaded.reading))
     if isinstance(uploaded, UploadedSuite):
         lines += _changes(uploaded.changes)
+    if isinstance(uploaded, Suite):
         lines.append(
             f"The suite {uploaded.name} has {uploaded.tasks} tasks, {uploaded.holdout} of them held out, "
             f"and the grader {uploaded.grader}. This is its version {uploaded.version}."
@@ -24,6 +38,12 @@ def account(uploaded: UploadedSuite | UploadedDataset) -> str:
     return "\n".join(lines)
 
 
+def task_text(task: StoredTask) -> str:
+    about = ", ".join(filter(None, [task.split, *task.tags]))
+    sides = [*(("chosen", text) for text in task.chosen), *(("rejected", text) for text in task.rejected)]
+    return "\n".join([f"{task.id} ({about})" if about else task.id, *_labelled([*_preview(task), *sides])])
+
+
 def _reading(reading: Reading) -> Iterator[str]:
     shapes = ", ".join(f"{shape} ({count})" for shape, count in reading.shapes.items())
     yield f"Read as {reading.format}, with rows of this shape: {shapes}."
@@ -32,9 +52,13 @@ def _reading(reading: Reading) -> Iterator[str]:
     yield from (f"{note}." for note in reading.notes)
     if reading.first:
         yield "The first row, as the model will see it:"
-        for label, text in _preview(reading.first):
-            cut = text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]} [...]"
-            yield f"  {label:10} " + cut.replace("\n", "\n" + " " * 13)
+        yield from _labelled(_preview(reading.first))
+
+
+def _labelled(parts: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for label, text in parts:
+        cut = text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]} [...]"
+        yield f"  {label:10} " + cut.replace("\n", "\n" + " " * 13)
 
 
 def _preview(task: Preview) -> Iterator[tuple[str, str]]:

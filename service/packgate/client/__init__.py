@@ -1,20 +1,26 @@
 """The Python client. A method takes the fields of its route, and a refusal raises `ApiError`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
 from packgate.client.connection import ApiError, Connection
-from packgate.packs import sources
 from packgate.schemas import responses
-from packgate.schemas.responses.data import UploadedDataset, UploadedSuite
-from packgate.storage.store import sha256_of
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from packgate.schemas.responses.data import EditedSuite, StoredTask
+    from packgate.schemas.responses.jobs import Tried
+    from packgate.schemas.responses.removal import Deleted
 
 __all__ = ["ApiError", "Client"]
 
-View = TypeVar("View", bound=responses.View)
+View = TypeVar("View", bound="BaseModel")
 Json = dict[str, Any]
 Labels = dict[str, str | None]
 
@@ -43,7 +49,7 @@ class Client:
         return view.model_validate_json(self.connection.send(method, path, json=body, **options).content)
 
     def _list(self, view: type[View], path: str, **filters: Any) -> Iterator[View]:
-        """Newest first, fetched a page at a time."""
+        """Fetched a page at a time."""
         page = self.connection.get(path, **filters)
         yield from map(view.model_validate, page["items"])
         while page["next"]:
@@ -91,12 +97,12 @@ class Client:
         stop: Sequence[str] = (),
         forget: Sequence[str] = (),
         dry_run: bool = False,
-    ) -> UploadedSuite:
+    ) -> responses.UploadedSuite:
         files = [("file", file), *(("databases", one) for one in databases)]
         if script:
             files.append(("script", script))
         return self._upload(
-            UploadedSuite,
+            responses.UploadedSuite,
             "/suites",
             files,
             columns,
@@ -126,6 +132,28 @@ class Client:
         query = f"?version={version}" if version else ""
         return self.connection.download(_at("suites", name, "tasks") + query)
 
+    def search_suite(
+        self,
+        name: str,
+        text: str | None = None,
+        *,
+        split: str | None = None,
+        tag: str | None = None,
+        version: int | None = None,
+    ) -> Iterator[StoredTask]:
+        filters = {"q": text, "split": split, "tag": tag, "version": version}
+        return self._search(_at("suites", name, "search"), **filters)
+
+    def correct_task(
+        self, suite: str, id: str, reference: str, *, accepted: Sequence[str] = (), dry_run: bool = False
+    ) -> EditedSuite:
+        body = {"id": id, "reference": reference, "accepted": accepted, "dry_run": dry_run}
+        return self._edit(_at("suites", suite, "corrections"), body)
+
+    def remove_tasks(self, suite: str, ids: Sequence[str], *, dry_run: bool = False) -> EditedSuite:
+        body = {"ids": ids, "dry_run": dry_run}
+        return self._edit(_at("suites", suite, "removals"), body)
+
     def upload_dataset(
         self,
         name: str,
@@ -135,9 +163,9 @@ class Client:
         template: str | None = None,
         system: str | None = None,
         dry_run: bool = False,
-    ) -> UploadedDataset:
+    ) -> responses.UploadedDataset:
         form = {"name": name, "template": template, "system": system, "dry_run": dry_run}
-        return self._upload(UploadedDataset, "/datasets", [("file", file)], columns, **form)
+        return self._upload(responses.UploadedDataset, "/datasets", [("file", file)], columns, **form)
 
     def dataset(self, name: str) -> responses.Dataset:
         return self._ask(responses.Dataset, "GET", _at("datasets", name))
@@ -147,6 +175,38 @@ class Client:
 
     def dataset_rows(self, name: str) -> Iterator[bytes]:
         return self.connection.download(_at("datasets", name, "rows"))
+
+    def search_dataset(self, name: str, text: str | None = None) -> Iterator[StoredTask]:
+        return self._search(_at("datasets", name, "search"), q=text)
+
+    def _search(self, path: str, **filters: Any) -> Iterator[StoredTask]:
+        from packgate.schemas.responses.data import StoredTask
+
+        return self._list(StoredTask, path, **filters)
+
+    def _edit(self, path: str, body: Json) -> EditedSuite:
+        from packgate.schemas.responses.data import EditedSuite
+
+        return self._ask(EditedSuite, "POST", path, body)
+
+    # Deleting
+
+    def delete_dataset(self, name: str, *, dry_run: bool = False) -> Deleted:
+        return self._delete(_at("datasets", name), dry_run=dry_run)
+
+    def delete_suite(self, name: str, *, dry_run: bool = False) -> Deleted:
+        return self._delete(_at("suites", name), dry_run=dry_run)
+
+    def delete_pack(self, id: str, *, dry_run: bool = False) -> Deleted:
+        return self._delete(_at("packs", id), dry_run=dry_run)
+
+    def delete_model(self, *, production: str | None = None, dry_run: bool = False) -> Deleted:
+        return self._delete(_at("models", self.name), production=production, dry_run=dry_run)
+
+    def _delete(self, path: str, **query: Any) -> Deleted:
+        from packgate.schemas.responses.removal import Deleted
+
+        return self._ask(Deleted, "DELETE", path, params=_given(**query))
 
     # Models, and the alias
 
@@ -204,8 +264,17 @@ class Client:
 
     def upload_folder(self, folder: Path, sending: Callable[[Path], object] = lambda _: None) -> Json:
         """A `source` for `import_pack`. It sends only a model's own files, of those the store lacks."""
+        from packgate.packs import sources
+
         folder = Path(folder).resolve()
-        paths = sources.files_in(folder)
+        return self.upload_files(str(sources.weights_folder(folder)), sources.files_in(folder), sending)
+
+    def upload_files(
+        self, source: str, paths: Mapping[str, Path], sending: Callable[[Path], object] = lambda _: None
+    ) -> Json:
+        """The same for any files, by name. `source` says where they came from."""
+        from packgate.storage.store import sha256_of
+
         hashes = {name: sha256_of(path) for name, path in paths.items()}
         for sha256, name in {sha256: name for name, sha256 in hashes.items()}.items():
             # The server reads a file to see that it is whole, so one at a time keeps each request short.
@@ -213,7 +282,18 @@ class Client:
                 sending(paths[name])
                 with paths[name].open("rb") as content:
                     self.connection.send("PUT", f"/files/{sha256}", content=content)
-        return {"name": str(folder), "files": hashes}
+        return {"name": source, "files": hashes}
+
+    def add_variant(
+        self, pack: str, name: str, source: str | Json | None = None, *, promote: bool = True
+    ) -> responses.Job:
+        body = _given(name=name, source=source, promote=promote)
+        return self._ask(responses.Job, "POST", _at("packs", pack, "variants"), body)
+
+    def variants(self, pack: str) -> list[responses.Variant]:
+        """Oldest first."""
+        listed = self.connection.get(_at("packs", pack, "variants"))
+        return [responses.Variant.model_validate(one) for one in listed]
 
     def surgery(
         self,
@@ -251,6 +331,23 @@ class Client:
 
     def gate(self, pack: str) -> responses.Job:
         return self._ask(responses.Job, "POST", _at("packs", pack, "gate"))
+
+    def try_pack(self, pack: str, prompt: str, suite: str | None = None) -> responses.Job:
+        return self._ask(responses.Job, "POST", _at("packs", pack, "try"), _given(prompt=prompt, suite=suite))
+
+    def answers(self, job: str) -> Tried:
+        from packgate.schemas.responses.jobs import Tried
+
+        return self._ask(Tried, "GET", _at("jobs", job, "answers"))
+
+    def waive(
+        self, pack: str, tasks: Sequence[str], reason: str, *, suite: str | None = None
+    ) -> responses.Job:
+        body = _given(tasks=tasks, reason=reason, suite=suite)
+        return self._ask(responses.Job, "POST", _at("packs", pack, "waivers"), body)
+
+    def withdraw_waivers(self, pack: str) -> None:
+        self.connection.send("DELETE", _at("packs", pack, "waivers"))
 
     def recheck(self) -> responses.Job:
         return self._start("/packs/production/recheck")
