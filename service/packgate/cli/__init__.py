@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from packgate.cli import admin, common, data, jobs, operate, packs, trying, variants, waivers
+from packgate.cli import admin, common, data, jobs, operate, packs, removal, trying, variants, waivers
 from packgate.core import descriptions
 from packgate.core.errors import run_command
 
@@ -13,7 +13,7 @@ app = common.group(
     "passed the gate, 1 if it was rejected, and 2 on an error.",
     pretty_exceptions_enable=False,
 )
-for commands in (jobs, packs, trying, waivers, data, operate):
+for commands in (jobs, packs, trying, waivers, data, operate, removal):
     app.add_typer(commands.app)
 for name, group in {
     "suite": data.suite,

@@ -16,6 +16,7 @@ from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, 
 
 _WRITERS_LOCK = int.from_bytes(b"packgate")
 _LOG_BYTES = 8 * 2**20
+_STILL_READ = "The rows are erased, but a reader keeps old pages alive. Run packgate erase --finish."
 
 
 class Sqlite:
@@ -82,6 +83,15 @@ class Sqlite:
                 with self._log.open("ab") as log:
                     log.write(bytes(lacking))
 
+    def compact(self) -> None:
+        """Write the file anew and empty the log, since both keep what was deleted. Writers wait."""
+        with self._lock.open("w") as lock, self.engine.connect() as connection:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise TimeoutError(_STILL_READ)
+            self._reserve()
+
 
 class Postgres:
     def __init__(self, url: str, *, idle_seconds: float, wait_seconds: float) -> None:
@@ -133,3 +143,19 @@ class Postgres:
         with self._writer, self.engine.begin() as connection:
             connection.execute(take, {"idle": f"{self._idle_seconds:g}s", "lock": _WRITERS_LOCK})
             yield connection
+
+    def compact(self) -> None:
+        """Write each table anew. A deleted row would be copied while an older transaction can see it."""
+        older = text(
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+            "AND backend_type = 'client backend' AND xact_start < :start"
+        )
+        own_tables = text("SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = current_schema()")
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            start, deadline = connection.scalar(text("SELECT now()")), time.monotonic() + 60
+            while connection.scalar(older, {"start": start}):
+                if time.monotonic() > deadline:
+                    raise TimeoutError(_STILL_READ)
+                time.sleep(0.25)
+            for table in connection.scalars(own_tables).all():
+                connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {table}")

@@ -57,6 +57,14 @@ class ChangeDetail(TypedDict, total=False):
     suite: str
     tasks: list[str]
     variant: str
+    ids: list[str]
+    versions: int
+    reports: int
+    releases: int
+    jobs: int
+    rows: int
+    trained_packs: list[str]
+    files: list[str]
 
 
 class Change(View):
