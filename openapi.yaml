@@ -382,6 +382,44 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - removal
+      summary: Delete Pack
+      description: A pack that was never released, with its variants and reports.
+      operationId: delete_pack
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: dry_run
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Say what would go, and delete nothing.
+          default: false
+          title: Dry Run
+        description: Say what would go, and delete nothing.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Deleted'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
     patch:
       tags:
       - notes
@@ -1133,6 +1171,44 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - removal
+      summary: Delete Suite
+      description: Every version, unless a gate or a job uses it.
+      operationId: delete_suite
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: dry_run
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Say what would go, and delete nothing.
+          default: false
+          title: Dry Run
+        description: Say what would go, and delete nothing.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Deleted'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /suites/{name}/tasks:
     get:
       tags:
@@ -1290,6 +1366,44 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - removal
+      summary: Delete Dataset
+      description: Every upload with this name or digest, unless a job or a loop uses it.
+      operationId: delete_dataset
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: dry_run
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Say what would go, and delete nothing.
+          default: false
+          title: Dry Run
+        description: Say what would go, and delete nothing.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Deleted'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /datasets/{name}/rows:
     get:
       tags:
@@ -1322,7 +1436,353 @@ paths:
           content:
             application/jsonl: {}
           description: A range
+  /suites/{name}/search:
+    get:
+      tags:
+      - suites and datasets
+      summary: Search Suite
+      description: Its tasks in their order, or those that match.
+      operationId: search_suite
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          title: Version
+      - name: q
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          description: In any value, in any letter case.
+          title: Q
+        description: In any value, in any letter case.
+      - name: id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          title: Id
+      - name: split
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - train
+            - holdout
+            type: string
+          - type: 'null'
+          title: Split
+      - name: tag
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          title: Tag
+      - name: kind
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          description: Of a curriculum's row.
+          title: Kind
+        description: Of a curriculum's row.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          exclusiveMaximum: 2147483648
+          default: 0
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_StoredTask_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /datasets/{name}/search:
+    get:
+      tags:
+      - suites and datasets
+      summary: Search Dataset
+      description: Its rows in their order, or those that match.
+      operationId: search_dataset
+      security:
+      - HTTPBearer:
+        - read
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: q
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          description: In any value, in any letter case.
+          title: Q
+        description: In any value, in any letter case.
+      - name: id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          title: Id
+      - name: split
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - train
+            - holdout
+            type: string
+          - type: 'null'
+          title: Split
+      - name: tag
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          title: Tag
+      - name: kind
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          description: Of a curriculum's row.
+          title: Kind
+        description: Of a curriculum's row.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          exclusiveMaximum: 2147483648
+          default: 0
+          title: Cursor
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_StoredTask_'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /suites/{name}/corrections:
+    post:
+      tags:
+      - suites and datasets
+      summary: Correct Task
+      description: Make the next version, with another reference for one task. A gated suite needs `admin`.
+      operationId: correct_task
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Correction'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EditedSuite'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /suites/{name}/removals:
+    post:
+      tags:
+      - suites and datasets
+      summary: Remove Tasks
+      description: Make the next version, without these tasks. A gated suite needs `admin`.
+      operationId: remove_tasks
+      security:
+      - HTTPBearer:
+        - submit
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TaskRemoval'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EditedSuite'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /models/{name}:
+    delete:
+      tags:
+      - removal
+      summary: Delete Model
+      description: With its packs, gates, reports, releases, jobs and events. Suites and datasets stay.
+      operationId: delete_model
+      security:
+      - HTTPBearer:
+        - admin
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: production
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of its production pack, if any.
+          title: Production
+        description: The id of its production pack, if any.
+      - name: dry_run
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Say what would go, and delete nothing.
+          default: false
+          title: Dry Run
+        description: Say what would go, and delete nothing.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Deleted'
+        4XX:
+          description: A problem
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
     put:
       tags:
       - models
@@ -2657,7 +3117,7 @@ paths:
       tags:
       - hub
       summary: Hub Refs
-      description: The branches are production and the candidate, and each release has a tag.
+      description: The branches are production and the candidate, and the newest 100 releases are listed as tags.
       operationId: hub_refs
       security:
       - HTTPBearer:
@@ -3544,6 +4004,36 @@ components:
         variant:
           type: string
           title: Variant
+        ids:
+          items:
+            type: string
+          type: array
+          title: Ids
+        versions:
+          type: integer
+          title: Versions
+        reports:
+          type: integer
+          title: Reports
+        releases:
+          type: integer
+          title: Releases
+        jobs:
+          type: integer
+          title: Jobs
+        rows:
+          type: integer
+          title: Rows
+        trained_packs:
+          items:
+            type: string
+          type: array
+          title: Trained Packs
+        files:
+          items:
+            type: string
+          type: array
+          title: Files
       type: object
       title: ChangeDetail
       description: Each action has the fields that concern it.
@@ -3882,6 +4372,42 @@ components:
       - production
       - candidate
       title: Confusion
+    Correction:
+      properties:
+        version:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 2147483648.0
+            minimum: 1.0
+          - type: 'null'
+          title: Version
+          description: The version in which the ids were read. If the suite has a newer one, the request is refused.
+        dry_run:
+          type: boolean
+          title: Dry Run
+          default: false
+        id:
+          type: string
+          title: Id
+        reference:
+          type: string
+          maxLength: 1000000
+          minLength: 1
+          title: Reference
+        accepted:
+          items:
+            type: string
+          type: array
+          maxItems: 1000
+          title: Accepted
+          description: Further right answers. They take the place of those that the task had.
+          default: []
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - reference
+      title: Correction
     CurriculumStats:
       properties:
         rows:
@@ -4034,6 +4560,60 @@ components:
       additionalProperties: false
       type: object
       title: Decoding
+    Deleted:
+      properties:
+        kind:
+          type: string
+          enum:
+          - dataset
+          - suite
+          - pack
+          - model
+          title: Kind
+        name:
+          type: string
+          title: Name
+        dry_run:
+          type: boolean
+          title: Dry Run
+        versions:
+          type: integer
+          title: Versions
+          description: Of the suite, or uploads of the dataset.
+          default: 0
+        packs:
+          items:
+            type: string
+          type: array
+          title: Packs
+          description: Their variants too.
+          default: []
+        reports:
+          type: integer
+          title: Reports
+          default: 0
+        releases:
+          type: integer
+          title: Releases
+          default: 0
+        jobs:
+          type: integer
+          title: Jobs
+          default: 0
+        trained_packs:
+          items:
+            type: string
+          type: array
+          title: Trained Packs
+          description: They were trained on the dataset, and they stay.
+          default: []
+      type: object
+      required:
+      - kind
+      - name
+      - dry_run
+      title: Deleted
+      description: What went or, in a dry run, what would.
     Delivery:
       properties:
         created_at:
@@ -4209,6 +4789,61 @@ components:
       - against
       - share
       title: DriftFinding
+    EditedSuite:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+        grader:
+          type: string
+          title: Grader
+        digest:
+          type: string
+          title: Digest
+        tasks:
+          type: integer
+          title: Tasks
+        holdout:
+          type: integer
+          title: Holdout
+        databases:
+          additionalProperties:
+            type: string
+          type: object
+          title: Databases
+        options:
+          $ref: '#/components/schemas/SuiteOptions'
+          description: What it remembers, and its later uploads inherit.
+        dry_run:
+          type: boolean
+          title: Dry Run
+        edited:
+          items:
+            $ref: '#/components/schemas/StoredTask'
+          type: array
+          title: Edited
+          description: The removed tasks as they were, or the corrected one as it is.
+      type: object
+      required:
+      - created_at
+      - name
+      - version
+      - grader
+      - digest
+      - tasks
+      - holdout
+      - databases
+      - options
+      - dry_run
+      - edited
+      title: EditedSuite
     Ended:
       properties:
         kind:
@@ -5853,6 +6488,23 @@ components:
       - items
       - next
       title: Page[ReportSummary]
+    Page_StoredTask_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/StoredTask'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+      type: object
+      required:
+      - items
+      - next
+      title: Page[StoredTask]
     Page_Suite_:
       properties:
         items:
@@ -6488,6 +7140,13 @@ components:
           - type: 'null'
           title: Time Limit Hours
           description: Training then stops, and what it has reached is gated.
+        base_bits:
+          anyOf:
+          - type: integer
+            const: 4
+          - type: 'null'
+          title: Base Bits
+          description: Train on a base that is quantised to so many bits (QLoRA). The pack is still merged unquantised.
         seed:
           type: integer
           exclusiveMaximum: 4294967296.0
@@ -6546,6 +7205,26 @@ components:
           title: Own Prompts
           description: With no `spare` dataset, the model tries to write up to this many spare prompts.
           default: 768
+        general_kl:
+          type: number
+          maximum: 100.0
+          minimum: 0.0
+          title: General Kl
+          description: The weight of a KL term on general prompts, which the imported model writes. 0 turns it off.
+          default: 1
+        general_per_step:
+          type: integer
+          maximum: 1024.0
+          minimum: 1.0
+          title: General Per Step
+          default: 2
+        samples:
+          type: integer
+          maximum: 64.0
+          minimum: 0.0
+          title: Samples
+          description: How many answers to a code or SQL failure are sampled. One that passes replaces the reference.
+          default: 4
         even_rows:
           type: boolean
           title: Even Rows
@@ -6556,7 +7235,7 @@ components:
           maximum: 50.0
           minimum: 0.0
           title: Lead
-          description: Nudge production's distribution until each wanted token leads by this much. 0 is cross-entropy.
+          description: The margin, in logits, by which each wanted token should lead. 0 is cross-entropy.
           default: 3
         steering:
           type: integer
@@ -6575,7 +7254,7 @@ components:
       additionalProperties: false
       type: object
       title: Recipe
-      description: A surgery's.
+      description: A surgery's. A field that is left out may be chosen from the data, in place of its default.
     Ref:
       properties:
         name:
@@ -7466,6 +8145,91 @@ components:
       required:
       - created_at
       title: SignInLink
+    StoredTask:
+      properties:
+        id:
+          type: string
+          title: Id
+        messages:
+          items:
+            $ref: '#/components/schemas/packgate__schemas__responses__data__Message'
+          type: array
+          title: Messages
+        tools:
+          items:
+            type: string
+          type: array
+          title: Tools
+          description: Their names.
+        references:
+          items:
+            type: string
+          type: array
+          title: References
+        tool_calls:
+          items:
+            $ref: '#/components/schemas/Call'
+          type: array
+          title: Tool Calls
+        conditions:
+          items:
+            type: string
+          type: array
+          title: Conditions
+          description: Each as promptfoo writes it, such as `icontains:thanks`.
+        split:
+          anyOf:
+          - type: string
+            enum:
+            - train
+            - holdout
+          - type: 'null'
+          title: Split
+        tags:
+          items:
+            type: string
+          type: array
+          title: Tags
+          default: []
+        group:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Group
+        chosen:
+          items:
+            type: string
+          type: array
+          title: Chosen
+          default: []
+        rejected:
+          items:
+            type: string
+          type: array
+          title: Rejected
+          default: []
+        suite:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Suite
+          description: In a curriculum, the suite or dataset that the row is from.
+        kind:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Kind
+          description: 'In a curriculum: `anchor`, `failure` or `spare`.'
+      type: object
+      required:
+      - id
+      - messages
+      - tools
+      - references
+      - tool_calls
+      - conditions
+      title: StoredTask
+      description: A suite's task, or a dataset's row. A planner's ready answer has only an id and a reference.
     Suite:
       properties:
         created_at:
@@ -7835,6 +8599,9 @@ components:
                 spare_kl: 3.0
                 spare_per_step: 3
                 own_prompts: 768
+                general_kl: 1.0
+                general_per_step: 2
+                samples: 4
                 even_rows: true
                 lead: 3.0
                 steering: 128
@@ -7929,6 +8696,9 @@ components:
             spare_kl: 3.0
             spare_per_step: 3
             own_prompts: 768
+            general_kl: 1.0
+            general_per_step: 2
+            samples: 4
             even_rows: true
             lead: 3.0
             steering: 128
@@ -7967,6 +8737,32 @@ components:
       - tasks
       - passed
       title: Tally
+    TaskRemoval:
+      properties:
+        version:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 2147483648.0
+            minimum: 1.0
+          - type: 'null'
+          title: Version
+          description: The version in which the ids were read. If the suite has a newer one, the request is refused.
+        dry_run:
+          type: boolean
+          title: Dry Run
+          default: false
+        ids:
+          items:
+            type: string
+          type: array
+          maxItems: 1000
+          minItems: 1
+          title: Ids
+      additionalProperties: false
+      type: object
+      required:
+      - ids
+      title: TaskRemoval
     TaskResult:
       properties:
         id:
@@ -8306,6 +9102,13 @@ components:
           - type: 'null'
           title: Time Limit Hours
           description: Training then stops, and what it has reached is gated.
+        base_bits:
+          anyOf:
+          - type: integer
+            const: 4
+          - type: 'null'
+          title: Base Bits
+          description: Train on a base that is quantised to so many bits (QLoRA). The pack is still merged unquantised.
         seed:
           type: integer
           exclusiveMaximum: 4294967296.0
@@ -8352,9 +9155,27 @@ components:
         test_pair_accuracy:
           type: number
           title: Test Pair Accuracy
+        reasoning_left_out:
+          type: integer
+          title: Reasoning Left Out
         repair_steps:
           type: integer
           title: Repair Steps
+        chosen:
+          items:
+            type: string
+          type: array
+          title: Chosen
+        unfixed:
+          items:
+            $ref: '#/components/schemas/Unfixed'
+          type: array
+          title: Unfixed
+        path:
+          additionalProperties:
+            type: string
+          type: object
+          title: Path
       type: object
       required:
       - steps
@@ -8610,6 +9431,29 @@ components:
       - job
       - error
       title: Unaudited
+    Unfixed:
+      properties:
+        suite:
+          type: string
+          title: Suite
+        id:
+          type: string
+          title: Id
+        cause:
+          type: string
+          enum:
+          - no_reference
+          - failing_reference
+          - too_long
+          - not_learnt
+          title: Cause
+      type: object
+      required:
+      - suite
+      - id
+      - cause
+      title: Unfixed
+      description: A train task that a surgery left out, or whose answer it did not learn token for token.
     Upload:
       properties:
         name:
