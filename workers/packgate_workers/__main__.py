@@ -12,12 +12,14 @@ from packgate.core.errors import run_command
 from packgate.jobs import broker
 from packgate.maintenance import upgrades
 from packgate_workers.process.supervisor import Supervisor
+from packgate_workers.runners import config
 
 
 def main() -> None:
     # Its warning about root is for brokers that carry pickles, and ours carries no data at all.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
     registry = upgrades.opened(for_worker=True)
+    config.configured(registry.settings)  # a wrong PACKGATE_RUNNERS stops the worker now, and not a job later
     supervisor = Supervisor(registry)
     app = broker.connect(registry.settings)
 

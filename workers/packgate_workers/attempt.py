@@ -16,11 +16,16 @@ from packgate.jobs import jobs
 from packgate.packs import packs
 from packgate.storage.registry import Registry
 from packgate.storage.tables import CachedResult, Job, Pack
-from packgate_workers.engine.model import Model
+from packgate_workers.engine import placement
+from packgate_workers.engine.model import Model, runtime_for
 
 PROGRESS_SECONDS = 1
 
 Held = TypeVar("Held")
+
+
+# By its digest, the production that the last attempt in this process left loaded.
+_warm: dict[str, Model] = {}
 
 
 class Attempt:
@@ -36,7 +41,8 @@ class Attempt:
         self.stop_training_at = time.monotonic() + 3600 * registry.settings.job_hours
         self.runners: dict[str, str] = {}  # by a pack's digest, the runner that answers for it
         self._reported = 0.0
-        self._held: dict[str, Any] = {}
+        self._held: dict[str, Any] = dict(_warm)
+        _warm.clear()
         self._holding = ExitStack()
 
     @contextmanager
@@ -98,11 +104,22 @@ class Attempt:
         self._held.clear()
         self._holding.close()
 
+    def keep_production_loaded(self) -> None:
+        """If it is what is loaded now. The next job is likely to start with it."""
+        with self.read() as session:
+            production, _ = packs.production(session, self.job.model)
+        if production and production.digest in self._held:
+            _warm[production.digest] = self._held[production.digest]
+
     def model(self, pack: Pack) -> Model:
         def load() -> AbstractContextManager[Model]:
-            return nullcontext(Model(self.folder(pack), memory_share=self.memory_share))
+            placement.choose(placement.weight_bytes(folder), runtime_for(folder).free_bytes(), 1, None)
+            return nullcontext(Model(folder, memory_share=self.memory_share))
 
-        return self.hold(pack.digest, load)
+        folder = self.folder(pack)  # which checks the stored files, even where the model is still loaded
+        model = self.hold(pack.digest, load)
+        model.folder = folder
+        return model
 
     def take_model(self, pack: Pack) -> Model:
         """A model to train, as no evaluation will be given it again."""

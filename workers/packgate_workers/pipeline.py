@@ -34,6 +34,7 @@ from packgate_workers.training.long_run import Trained
 def run(attempt: Attempt) -> None:
     try:
         _run(attempt)
+        attempt.keep_production_loaded()
     finally:
         attempt.release()
 
@@ -79,9 +80,12 @@ def _pack(attempt: Attempt, request: Request) -> Pack:
     if isinstance(request, VariantRequest):
         return variant_packing.stored(attempt, request)
     if isinstance(request, TrainingRequest):
-        return packing.from_training(attempt, finetuning.train(attempt, request))
-    assert isinstance(request, SurgeryRequest)
-    return packing.from_training(attempt, _surgery(attempt, request))
+        trained = finetuning.train(attempt, request)
+    else:
+        assert isinstance(request, SurgeryRequest)
+        trained = _surgery(attempt, request)
+    attempt.release()
+    return packing.from_training(attempt, trained)
 
 
 def _surgery(attempt: Attempt, request: SurgeryRequest) -> Trained:

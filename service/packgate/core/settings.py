@@ -47,6 +47,8 @@ class Settings(BaseSettings):
     # A job whose worker has been silent for this long is taken up again.
     lease_seconds: float = Field(30, ge=1, le=45)
     job_hours: float = Field(24, gt=0)
+    # How many of the machine's GPUs a worker uses. With no GPU, so many processes share the CPU.
+    gpus: int = Field(1, ge=1, le=64)
     # How many answers are generated at once. Left out, as many as fit the device.
     batch_size: int | None = Field(None, ge=1)
 

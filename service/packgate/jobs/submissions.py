@@ -9,6 +9,7 @@ from packgate.data.suites import Opened
 from packgate.gate import cache, gates
 from packgate.jobs import jobs
 from packgate.packs import bases, packs, sources, variant_sources, variants
+from packgate.schemas.recipes import CODE_GRADERS
 from packgate.schemas.requests import (
     ChunkRequest,
     ImportRequest,
@@ -26,7 +27,6 @@ from packgate.schemas.requests import (
 from packgate.storage.registry import Registry
 from packgate.storage.tables import Job, Pack
 
-RUN = ("python", "stdio", "sql")
 MAX_CHUNKS = 1000
 MAX_TASKS_READ = 10_000  # of larger suites, only a worker finds that there is nothing to fix
 
@@ -138,5 +138,5 @@ def _require_something_to_fix(session: Session, pack: Pack, named: list[Opened])
     if not failures:
         raise Invalid(f"There is nothing to fix: the pack passes all {len(train)} train tasks.")
     # Where a grader runs the answer, a sample of the model's own that passes will do for a reference.
-    if not any(task.references or task.calls or suite.grader in RUN for suite, task in failures):
+    if not any(task.references or task.calls or suite.grader in CODE_GRADERS for suite, task in failures):
         raise Invalid(f"There is nothing to fix: none of the {len(failures)} failures has a `reference`.")

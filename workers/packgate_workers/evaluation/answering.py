@@ -14,7 +14,8 @@ from packgate.gate import cache
 from packgate.gate.cache import Generation, Result
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine.generate import Decoder, Request, generate
+from packgate_workers.engine.generate import Decoder, Request
+from packgate_workers.engine.parallel import spread_generation
 from packgate_workers.engine.runtime import Runtime
 from packgate_workers.evaluation import loading, served
 from packgate_workers.evaluation.grading import Answered, Grading
@@ -169,7 +170,8 @@ def _generated(
 def _from_own_engine(
     attempt: Attempt, pack: Pack, questions: Sequence[Question], batch_size: int | None
 ) -> Iterator[tuple[str, Generation]]:
-    model = loading.model(attempt, pack)
+    model, own = loading.model(attempt, pack), attempt.registry.settings
+    ranks = 1 if pack.variant else own.gpus  # another rank would load a variant's base without its adapter
     by_decoder: dict[Decoder, list[Question]] = {}
     for asked in questions:
         by_decoder.setdefault(asked.decoder(pack), []).append(asked)
@@ -186,7 +188,7 @@ def _from_own_engine(
             )
             for asked, reading in zip(chosen, readings, strict=True)
         ]
-        for out in generate(model, requests, settings, batch_size or attempt.registry.settings.batch_size):
+        for out in spread_generation(model, requests, settings, batch_size or own.batch_size, ranks):
             reading = readings[out.index]
             generation = Generation(
                 prompt=digest(reading.prompt.text),

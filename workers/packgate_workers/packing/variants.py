@@ -1,7 +1,8 @@
 """Store a variant: files that were pushed, the pack's one adapter, or what a converter makes of the pack."""
 
-import subprocess
+import sys
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from packgate.core.errors import Invalid
 from packgate.core.hashing import canonical, digest
@@ -10,6 +11,7 @@ from packgate.schemas.requests import Upload, VariantRequest
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.packing import MANIFEST, adapters, staging
+from packgate_workers.runners import keeper
 
 GGUF_MAGIC = b"GGUF"
 QUOTED_BYTES = 600
@@ -78,9 +80,11 @@ def _converted(attempt: Attempt, pack: Pack, name: str) -> Path:
     out.mkdir()
     folder = attempt.folder(pack)
     arguments = [word.replace("{pack}", str(folder)).replace("{out}", str(out)) for word in command]
-    with log.open("wb") as output:
-        ended = subprocess.run(arguments, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-    if ended.returncode:
+    # The keeper ends the converter when its input closes, and so whenever this process ends.
+    kept = [sys.executable, "-P", keeper.__file__, *arguments]
+    with log.open("wb") as output, Popen(kept, stdin=PIPE, stdout=output, stderr=output) as process:
+        status = process.wait()
+    if status:
         said = log.read_bytes()[-QUOTED_BYTES:].decode(errors="replace")
-        raise OSError(f"The converter {name!r} ended with the status {ended.returncode}: {said}")
+        raise OSError(f"The converter {name!r} ended with the status {status}: {said}")
     return out

@@ -15,7 +15,7 @@ from packgate.packs import packs
 from packgate.schemas.recipes import TrainingRecipe
 from packgate.schemas.requests import TrainingRequest
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine import loop, orpo
+from packgate_workers.engine import loop, orpo, parallel
 from packgate_workers.engine.model import Model
 from packgate_workers.engine.templates import Message
 from packgate_workers.engine.train import Example, Trainer
@@ -50,10 +50,10 @@ def train(attempt: Attempt, request: TrainingRequest) -> Trained:
             f"No row is left to train on: {len(listed) - len(rows)} of {len(listed)} match a holdout task."
         )
 
-    model = attempt.take_model(base)
+    trainer = long_run.start(attempt, base, request.recipe)
+    model = trainer.model
     rate = request.recipe.learning_rate or round(min(1e-3, 0.01 / math.sqrt(model.config.hidden_size)), 6)
     recipe = request.recipe.model_copy(update={"learning_rate": rate})
-    trainer = long_run.trainer_for(model, recipe)
     encoded = [method.encode(model, row) for row in trained_on]
     tests = [method.encode(model, row) for row in held_out] if method.test else []
     steps = batches.epochs({"": encoded}, recipe, random.Random(recipe.seed))
@@ -106,7 +106,9 @@ METHODS: dict[str, Method[Any]] = {
     "orpo": Method[orpo.Group](
         encode=_group,
         examples=lambda group: group.distinct.values(),
-        backward=lambda trainer, recipe, batch: orpo.backward(trainer, batch, recipe.beta),
+        backward=lambda trainer, recipe, batch: parallel.backward(
+            trainer, parallel.odds_ratio(recipe.beta), batch
+        ),
         test=_pair_accuracy,
     ),
 }

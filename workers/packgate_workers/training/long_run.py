@@ -12,9 +12,9 @@ from packgate.jobs import jobs
 from packgate.schemas.recipes import Optimising
 from packgate.storage.tables import Dataset, Pack
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine import loop
+from packgate_workers.engine import loop, parallel, placement
 from packgate_workers.engine.loop import History, Schedule
-from packgate_workers.engine.model import Model
+from packgate_workers.engine.model import Model, runtime_for
 from packgate_workers.engine.train import Trainer
 
 Batch = TypeVar("Batch")
@@ -36,11 +36,31 @@ def trainer_for(model: Model, recipe: Optimising) -> Trainer:
     return Trainer(model, rank=recipe.rank, alpha=recipe.alpha, layers=recipe.layers, seed=recipe.seed)
 
 
+def start(attempt: Attempt, base: Pack, recipe: Optimising) -> Trainer:
+    """A new adapter on the base. It is held until the attempt needs another model."""
+    ranks, bits = attempt.registry.settings.gpus, recipe.base_bits
+    if ranks == 1 and not bits:
+        return trainer_for(attempt.take_model(base), recipe)
+
+    attempt.release()
+    attempt.require_space(sum(file["size"] for file in base.files))
+    folder = attempt.folder(base)
+    placed = placement.choose(
+        placement.weight_bytes(folder, bits), runtime_for(folder).free_bytes(), ranks, bits
+    )
+    if ranks == 1:
+        return trainer_for(placement.load(folder, placed, attempt.memory_share), recipe)
+    adapter = recipe.model_dump(include={"rank", "alpha", "layers", "seed"})
+    return attempt.hold(
+        "training", lambda: parallel.training(folder, placed, ranks, attempt.memory_share, **adapter)
+    )
+
+
 def run(
     attempt: Attempt,
     trainer: Trainer,
     batches: Sequence[Batch],
-    backward: Callable[[Batch], float],
+    backward: Callable[[Batch], loop.Loss],
     recipe: Optimising,
     inputs: Any,
 ) -> History:
@@ -75,6 +95,7 @@ def run(
             attempt.progress("train", len(history.losses), len(batches), loss=round(history.losses[-1], 4))
         if history.losses and time.monotonic() > attempt.stop_training_at:
             break
+    steps.close()
     return history
 
 
