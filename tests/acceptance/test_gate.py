@@ -264,3 +264,27 @@ def test_any_two_packs_are_compared_on_the_tasks_that_both_have_answered(line, s
         found = side_by_side.compare(session, served.registry.store, *both)
     assert [change_of(result) for _, _, result in found.answered] == ["kept", "lost", "lost"]
     assert found.unanswered == {first: 1, second: 1}
+
+
+def test_a_waived_pack_passes_alone_and_its_report_release_and_card_say_so(line, served, client, knowing):
+    audit = ANCHORS | {"when": "after"}
+    line.in_production(knowing(NINETEEN), tasks(NINETEEN), ANCHORS, audit)
+    pack = line.imported(knowing(range(17)))["pack"]
+    other = line.imported(knowing(range(17)), decoding={"max_new_tokens": 5})["pack"]
+
+    one = client.wait(
+        client.call("POST", f"/packs/{pack}/waivers", {"tasks": ["t17"], "reason": "Old."})["id"]
+    )
+    assert line.report(one)["checks"][0]["lost"] == ["t18"]
+    waived = served.command("waive", pack, "t18", "--reason", "Retired.")
+    assert (waived.returncode, "apart from 2 lost tasks that `admin` waived" in waived.stdout) == (0, True)
+    assert line.report(line.regate(other))["checks"][0]["lost"] == ["t17", "t18"]
+
+    release = client.call("POST", f"/packs/{pack}/promote")
+    assert (
+        release["reason"]
+        == f"admin waived t17 of {line.name}: Old.; admin waived t18 of {line.name}: Retired."
+    )
+    card = client.http.get(f"/hub/packgate/{line.name}/resolve/main/README.md").text
+    assert "| `t18` | `admin` | `Retired.` |" in card
+    assert (line.follow_up("audit")["verdict"], line.production()) == ("SHIP", pack)
