@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from packgate.core.errors import PackgateError, in_commands
+from packgate.core.text import printable
 
 if TYPE_CHECKING:
     from packgate.client import Client
@@ -79,7 +80,7 @@ def _say_what_follows(job: "Job", report: "Report") -> None:
         screen.say(f"{job.pack} is production.")
         return
     if job.note:
-        note = screen.plain(in_commands(job.note))
+        note = printable(in_commands(job.note))
         screen.say(note if job.kind == "audit" else f"{job.pack} was not promoted. {note}")
     elif job.kind == "gate" and report.waived and report.passed and not report.variant:
         screen.say(f"To release it: packgate promote {job.pack}")

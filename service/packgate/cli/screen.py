@@ -1,13 +1,13 @@
 """How things look in a terminal. Results go to standard output, and progress to standard error."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from packgate.cli.records import plain
 from packgate.reports import summaries, tables
 from packgate.schemas.responses import Report
 
@@ -19,32 +19,8 @@ ROWS_SHOWN = 15
 REASONING_SHOWN = 600
 
 
-def plain(value: Any) -> str:
-    """A model's output, or a user's text, cannot move the cursor or set a colour."""
-    if value is None:
-        return ""
-    return summaries.printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-
-
 def tell(text: str) -> None:
     aside.print(plain(text), style="dim", soft_wrap=True)
-
-
-def record(fields: Mapping[str, Any]) -> None:
-    width = max(map(len, fields))
-    for name, value in fields.items():
-        shown = [file["path"] for file in value] if name in ("files", "adapter") else value
-        if shown not in (None, [], {}):
-            say(f"{name:{width}}  {plain(shown)}", soft_wrap=True)
-
-
-def listing(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    table = Table(*columns, box=None, pad_edge=False)
-    for row in rows:
-        cut = {name: str(row[name] or "")[:19].replace("T", " ") for name in row if name.endswith("_at")}
-        table.add_row(*(plain(cut.get(name, row[name])) for name in columns))
-    # One line to a row however narrow the window, so that an id can be copied or piped.
-    Console(markup=False, highlight=False, emoji=False, width=10_000).print(table if rows else "None yet.")
 
 
 def follow(events: Iterable[dict[str, Any]]) -> None:

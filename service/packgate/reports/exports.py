@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from packgate import checks
 from packgate.checks.base import quoted
 from packgate.checks.pairs import TaskResult, change_of
+from packgate.core.text import printable
 from packgate.reports import summaries, tables
 from packgate.reports.tables import Table
 from packgate.schemas.responses import Pack, Report
@@ -97,7 +98,7 @@ def _within_a_comment(parts: Iterable[str | None]) -> str:
 
 
 def _document(parts: Iterable[str | None]) -> str:
-    return summaries.printable("\n\n".join(part for part in parts if part)) + "\n"
+    return printable("\n\n".join(part for part in parts if part)) + "\n"
 
 
 def junit(report: Report) -> str:
@@ -116,7 +117,7 @@ def junit(report: Report) -> str:
     for parent in (root, *root):
         for count, tag in (("tests", "testcase"), ("failures", "failure")):
             parent.set(count, str(len(parent.findall(f".//{tag}"))))
-    return summaries.printable(tostring(root, "unicode")) + "\n"
+    return printable(tostring(root, "unicode")) + "\n"
 
 
 def _summary(report: Report) -> str:

@@ -1,7 +1,5 @@
 """A report in words. The terminal, the pages, Markdown and JUnit all say it this way."""
 
-import re
-
 from packgate import checks
 from packgate.checks import Finding
 from packgate.checks.base import quoted
@@ -10,13 +8,6 @@ from packgate.checks.pairs import Answer, TaskResult
 from packgate.gate import verdicts
 from packgate.schemas.responses import Report
 from packgate.schemas.responses.reports import Tally
-
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """A model's output, or a user's text, cannot move a cursor, set a colour or spoil an XML file."""
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def headline(report: Report) -> str | None:
