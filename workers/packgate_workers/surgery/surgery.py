@@ -32,7 +32,7 @@ def train(attempt: Attempt, base: Pack, curriculum: Curriculum, asked: Recipe) -
     general = _flat(_by_suite(curriculum.of("general"), 0, recipe.general_kl, 0))
     spare_rows, general_rows = batches.endless(spare, rng), batches.endless(general, rng)
 
-    trainer = long_run.trainer_for(attempt.take_model(base), recipe)
+    trainer = long_run.start(attempt, base, recipe)
     if recipe.steering:
         wrong = [Example(lesson.prompt, list(lesson.wrong)) for lesson in curriculum.of("failure")]
         usual = _flat(anchors) + (spare or wrong) + general
