@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from packgate.server.api import problems
 
-FORM_PATHS = {"/suites", "/datasets"}
+FORM_PATHS = {"/suites", "/datasets", "/ui/upload"}
 MAX_JSON_BYTES = 2**20
 MAX_FORM_BYTES = 8 * 2**30
 MAX_FILE_BYTES = 128 * 2**30

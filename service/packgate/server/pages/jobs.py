@@ -1,34 +1,36 @@
-"""Jobs: the list, one as it runs, and the form that starts a surgery."""
+"""Jobs: the list, and one as it runs."""
 
 import json
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Form, Request, Response
-from pydantic import ValidationError
+from fastapi import Request, Response
 from sqlmodel import Session, col, func, select
 
-from packgate.core.errors import Invalid, PackgateError, describe
-from packgate.gate import gates
+from packgate import releases
 from packgate.jobs import jobs, workers
 from packgate.packs import packs
 from packgate.schemas import responses
-from packgate.schemas.requests import SurgeryRequest
 from packgate.server.api import jobs as job_routes
-from packgate.server.api.access import CurrentRegistry, Post
+from packgate.server.api.access import CurrentRegistry
 from packgate.server.api.paging import Paging
-from packgate.server.pages import charts, frame
+from packgate.server.pages import charts, datasets, frame
 from packgate.storage.registry import Registry
-from packgate.storage.tables import Dataset, Job, Progress, now
+from packgate.storage.tables import Change, Job, Model, Progress, now
 
 POINTS = 400
+STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
 
 router = frame.router()
-Submit = Annotated[Post, frame.posting("submit")]
 
 
 @router.get("/ui/jobs")
-def jobs_page(request: Request, paging: Paging, model: str | None = None) -> Response:
-    return frame.page(request, "jobs", found=paging.of(Job, responses.Job, model=model), model=model)
+def jobs_page(
+    request: Request, registry: CurrentRegistry, paging: Paging, model: str = "", status: str = ""
+) -> Response:
+    found = paging.of(Job, responses.Job, model=model or None, status=status or None)
+    with registry.read() as session:
+        choices = {"model": session.exec(select(Model.name).order_by(Model.name)).all(), "status": STATUSES}
+    return frame.page(request, "jobs", found=found, choices=choices, asked={"model": model, "status": status})
 
 
 @router.get("/ui/jobs/{id}")
@@ -36,19 +38,29 @@ def job_page(request: Request, registry: CurrentRegistry, id: str) -> Response:
     with registry.read() as session:
         job = jobs.get(session, id)
         own = select(Progress).filter_by(job=id).order_by(col(Progress.seq).desc())
-        log = session.exec(own.where(col(Progress.data)["done"].as_integer().is_(None)).limit(200)).all()[
-            ::-1
-        ]
+        without_counts = own.where(col(Progress.data)["done"].as_integer().is_(None))
+        log = list(reversed(session.exec(without_counts.limit(200)).all()))
         return frame.page(
             request,
             "job",
             job=job,
+            standing=releases.standing(session, packs.get(session, job.pack)) if job.pack else None,
+            dataset=datasets.of_job(session, job),
+            cancellation=_cancellation(session, job),
+            tried=job_routes.get_answers(registry, id) if job.kind == "try" and job.output else None,
             log=log,
-            stages=_stages(job, list(log)),
+            stages=_stages(job, log),
             progress=None if job.finished_at else _progress(list(session.exec(own.limit(30)))),
             losses=charts.line(_losses(registry, session, job)),
             no_worker=job.status == "queued" and not workers.alive(session),
         )
+
+
+def _cancellation(session: Session, job: Job) -> Change | None:
+    if job.status != "cancelled":
+        return None
+    cancellations = select(Change).filter_by(subject=job.model, action="job.cancelled")
+    return session.exec(cancellations.where(col(Change.detail)["job"].as_string() == job.id)).first()
 
 
 def _stages(job: Job, log: list[Progress]) -> dict[str, float]:
@@ -90,49 +102,5 @@ def _losses(registry: Registry, session: Session, job: Job) -> list[tuple[float,
 
 
 @router.post("/ui/jobs/{id}/cancel")
-def cancel_form(id: str, post: Submit) -> Response:
+def cancel_form(id: str, post: frame.Submit) -> Response:
     return frame.see(frame.url("jobs", job_routes.cancel_job(id, post).id))
-
-
-@router.get("/ui/models/{name}/surgery")
-def surgery_page(request: Request, registry: CurrentRegistry, name: str) -> Response:
-    return _surgery_form(request, registry, name, 200, {"promote": True}, None)
-
-
-def _surgery_form(
-    request: Request, registry: Registry, name: str, status: int, sent: dict[str, Any], error: object
-) -> Response:
-    with registry.read() as session:
-        uploaded = select(Dataset.name).where(~col(Dataset.name).startswith("job_", autoescape=True))
-        names = dict.fromkeys(session.exec(uploaded.order_by(col(Dataset.seq).desc()).limit(200)))
-        facts = {"suites": gates.rules(session, name).own_suites, "datasets": names}
-    return frame.page(request, "surgery", status, **facts, name=name, sent=sent, error=error)
-
-
-@router.post("/ui/models/{name}/surgery")
-def surgery_form(
-    request: Request,
-    name: str,
-    post: Submit,
-    suites: Annotated[list[str] | None, Form()] = None,
-    spare: Annotated[str, Form()] = "",
-    recipe: Annotated[str, Form()] = "",
-    promote: Annotated[bool, Form()] = False,
-) -> Response:
-    sent = {"suites": suites or [], "spare": spare or None, "recipe": recipe, "promote": promote}
-    try:
-        job = job_routes.start_surgery(post, _surgery_request(name, sent))
-    except PackgateError as error:
-        return _surgery_form(request, post.registry, name, error.status, sent, error)
-    return frame.see(frame.url("jobs", job.id))
-
-
-def _surgery_request(model: str, sent: dict[str, Any]) -> SurgeryRequest:
-    if not sent["suites"]:
-        raise Invalid("Choose at least one suite.")
-    try:
-        return SurgeryRequest(**sent | {"model": model, "recipe": json.loads(sent["recipe"].strip() or "{}")})
-    except ValidationError as error:
-        raise Invalid(describe(error.errors())) from error
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"The recipe is not JSON: {error}") from error

@@ -1,28 +1,27 @@
-"""Packs: their family tree, which anchors they lose, and any two side by side."""
+"""Packs: their family tree, which anchors they lose, and what a person can do with one."""
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Request, Response
+from fastapi import Form, Request, Response
 from sqlmodel import Session, col, select
 
 from packgate import releases
-from packgate.data import datasets, suites
-from packgate.gate import cache, gates, pairs
-from packgate.packs import packs
+from packgate.core.errors import Conflict
+from packgate.gate import gates
+from packgate.packs import packs, variants
+from packgate.reports import history
 from packgate.schemas import responses
 from packgate.schemas.recipes import Recipe, TrainingRecipe
+from packgate.server.api import jobs as job_routes
+from packgate.server.api import packs as pack_routes
 from packgate.server.api.access import CurrentRegistry
 from packgate.server.api.paging import Paging
-from packgate.server.pages import frame, reports, tasks
-from packgate.server.pages.tasks import Cell, Filter
-from packgate.storage.registry import Registry
-from packgate.storage.tables import Job, Pack, Report
+from packgate.server.pages import datasets, frame, scores
+from packgate.storage.tables import Job, Pack, Release, Report
 
 PACKS_SHOWN = 40
-ATTEMPTS_SHOWN = 12
-FRAGILE_SHOWN = 100
 
 router = frame.router()
 
@@ -46,28 +45,35 @@ def family(newest_first: list[responses.Pack]) -> Iterator[tuple[int, responses.
             waiting.append((depth if goes_on else depth + 1, child))
 
 
+def is_worth_gating(session: Session, pack: Pack) -> bool:
+    """Production would meet only itself, and a pack with a current report would get the same one again."""
+    model = gates.get_model(session, pack.model)
+    if pack.collected_at or releases.standing(session, pack) in ("production", "served"):
+        return False
+    return not packs.report_for(session, pack.id, "gate", model.gate_version, model.release)
+
+
 @router.get("/ui/models/{name}/packs")
 def packs_page(request: Request, registry: CurrentRegistry, paging: Paging, name: str) -> Response:
     paging.limit = PACKS_SHOWN
-    found = paging.of(Pack, responses.Pack, model=name)
+    found = paging.of(Pack, responses.Pack, col(Pack.variant).is_(None), model=name)
     with registry.read() as session:
         gates.get_model(session, name)
-        rows = [(depth, pack, _about(session, pack.id)) for depth, pack in family(found.items)]
-        tried = select(Report).filter_by(model=name, kind="gate").where(Report.release > 0)
-        attempts = session.exec(tried.order_by(col(Report.seq).desc()).limit(ATTEMPTS_SHOWN)).all()[::-1]
-        kept = [reports.outline(registry, report.id).anchors for report in attempts]
-        losses = Counter(anchor for own in kept for anchor, held in own.items() if not held)
-        fragile = {
-            "attempts": list(zip(attempts, kept, strict=True)),
-            "losses": losses.most_common(FRAGILE_SHOWN),
-            "lost": len(losses),
-            "anchors": len({anchor for own in kept for anchor in own}),
-        }
-        return frame.page(request, "packs", name=name, rows=rows, next=found.next, fragile=fragile)
+        attempts = scores.attempts(session, registry.store, name)
+        return frame.page(
+            request,
+            "packs",
+            name=name,
+            rows=[(depth, pack, _about(session, pack.id)) for depth, pack in family(found.items)],
+            next=found.next,
+            attempts=attempts,
+            fragile=history.fragile([outline for _, outline in attempts]),
+        )
 
 
 def _about(session: Session, id: str) -> dict[str, Any]:
     pack = packs.get(session, id)
+    standing = releases.standing(session, pack)
     job = Job.find(session, id=pack.job)
     asked = job.request.get("recipe", {}) if job else {}
     usual = Recipe() if job and job.kind == "surgery" else TrainingRecipe()
@@ -75,61 +81,47 @@ def _about(session: Session, id: str) -> dict[str, Any]:
         "recipe": ", ".join(
             f"{name} {value}" for name, value in asked.items() if value != getattr(usual, name, None)
         ),
-        "standing": releases.standing(session, pack),
-        "report": packs.newest_report(session, id, "gate"),
+        "standing": standing,
+        "report": _deciding_report(session, pack, standing),
         "job": job,
-        "dataset": datasets.get(session, pack.dataset) if pack.dataset else None,
+        "dataset": datasets.of_job(session, job) if job else None,
     }
+
+
+def _deciding_report(session: Session, pack: Pack, standing: str) -> Report | None:
+    """The one that gave the pack its standing. Gating a released pack again does not change its verdict."""
+    release = Release.find(session, pack=pack.id)
+    if release and standing != "waiting":
+        return packs.get_report(session, release.report)
+    return packs.newest_report(session, pack.id, "gate")
 
 
 @router.get("/ui/packs/{id}")
 def pack_page(request: Request, registry: CurrentRegistry, id: str) -> Response:
     with registry.read() as session:
-        own = session.exec(select(Report).filter_by(pack=id).order_by(col(Report.seq).desc()).limit(50)).all()
-        return frame.page(request, "pack", pack=packs.get(session, id), reports=own, **_about(session, id))
-
-
-def _side_by_side(registry: Registry, first: str, second: str) -> tuple[list[Cell], dict[str, int]]:
-    """On the gate's tasks of today, from the answers that workers have stored. Also how many each lacks."""
-    with registry.read() as session:
-        both = [packs.get(session, id) for id in (first, second)]
-        named = [suites.get(session, name) for name in gates.rules(session, both[1].model).own_suites]
-        opened = [suites.opened(registry.store, suite) for suite in named]
-        asked = [(suite.name, task, cache.question(suite, task)) for suite in opened for task in suite.tasks]
-        keys = [key for *_, key in asked]
-        old, new = ({key: one for key, _, one in cache.cached(session, pack.digest, keys)} for pack in both)
-
-    cells = [
-        Cell(
-            suite,
-            task,
-            {"id": task.id, "production": pairs.answer(old[key]), "candidate": pairs.answer(new[key])},
+        pack = packs.get(session, id)
+        reports = select(Report).filter_by(pack=id).order_by(col(Report.seq).desc()).limit(50)
+        return frame.page(
+            request,
+            "pack",
+            pack=pack,
+            reports=session.exec(reports).all(),
+            variants=[(variant, _about(session, variant.id)) for variant in variants.of(session, pack)],
+            suites=list(gates.current(session, pack.model).suites),
+            is_worth_gating=is_worth_gating(session, pack),
+            **_about(session, id),
         )
-        for suite, task, key in asked
-        if key in old and key in new
-    ]
-    return cells, {id: sum(key not in own for key in keys) for id, own in ((first, old), (second, new))}
 
 
-@router.get("/ui/compare")
-def choose_form(first: str, second: str) -> Response:
-    return frame.see(frame.url("compare", first, second))
+@router.post("/ui/packs/{id}/promote")
+def promote_form(id: str, post: frame.ByHand, reason: Annotated[str, Form()] = "") -> Response:
+    asked = frame.body(pack_routes.PromoteRequest, reason=reason.strip())
+    return frame.see(frame.url("models", pack_routes.promote(id, post, asked).model))
 
 
-@router.get("/ui/compare/{first}/{second}")
-def compare_page(
-    request: Request, registry: CurrentRegistry, first: str, second: str, asked: Filter
-) -> Response:
-    cells, lacking = _side_by_side(registry, first, second)
-    return frame.page(
-        request, "compare", first=first, second=second, grid=tasks.grid(cells, asked), lacking=lacking
-    )
-
-
-@router.get("/ui/compare/{first}/{second}/task")
-def compared_task_page(
-    request: Request, registry: CurrentRegistry, first: str, second: str, suite: str, task: str
-) -> Response:
-    shown = tasks.one(_side_by_side(registry, first, second)[0], suite, task)
-    sides, within = [("First", first), ("Second", second)], ("compare", first, second)
-    return frame.page(request, "task", **shown, sides=sides, within=within, back="the comparison")
+@router.post("/ui/packs/{id}/gate")
+def gate_form(id: str, post: frame.Submit) -> Response:
+    with post.registry.read() as session:
+        if releases.standing(session, packs.get(session, id)) == "production":
+            raise Conflict(f"{id} is production now, so the gate would only compare it with itself.")
+    return frame.see(frame.url("jobs", job_routes.gate_pack(id, post).id))

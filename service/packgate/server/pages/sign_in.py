@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Depends, Form, Request, Response
 from fastapi.responses import FileResponse
 
-from packgate.core.errors import Unauthenticated
+from packgate.core.errors import Forbidden, Unauthenticated
 from packgate.server.api.access import CurrentRegistry
 from packgate.server.auth import sessions, tokens
 from packgate.server.pages import frame
@@ -15,8 +15,9 @@ router = frame.router(reading=False)
 
 
 @router.get("/static/{name}")
-def static(name: Literal["style.css", "live.js", "icon.svg"]) -> Response:
-    return FileResponse(Path(__file__).parent / "static" / name, headers=frame.HEADERS)
+def static(name: Literal["style.css", "live.js", "forms.js", "icon.svg"]) -> Response:
+    headers = frame.HEADERS | {"Cache-Control": "no-cache"}
+    return FileResponse(Path(__file__).parent / "static" / name, headers=headers)
 
 
 @router.get("/sign-in")
@@ -25,8 +26,8 @@ def sign_in_page(request: Request, registry: CurrentRegistry, code: str = "", ne
         if code:
             with registry.write() as session:
                 return _signed_in(request, sessions.exchange(session, code), next)
-    except Unauthenticated as error:
-        return frame.page(request, "sign_in", 401, error=error, next=next)
+    except (Unauthenticated, Forbidden) as error:
+        return frame.page(request, "sign_in", error.status, error=error, next=next)
     return frame.page(request, "sign_in", next=next)
 
 
@@ -40,8 +41,11 @@ def sign_in(
     with registry.read() as session:
         if not (caller := tokens.find(session, token.strip())):
             return frame.page(request, "sign_in", 401, error="The token is unknown or revoked.", next=next)
-    with registry.write() as session:
-        return _signed_in(request, sessions.begin(session, caller.id), next)
+    try:
+        with registry.write() as session:
+            return _signed_in(request, sessions.sign_in(session, caller.id), next)
+    except Forbidden as error:
+        return frame.page(request, "sign_in", 403, error=error, next=next)
 
 
 @router.post("/ui/sign-out", dependencies=[Depends(frame.from_own_page)])
