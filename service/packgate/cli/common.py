@@ -86,9 +86,9 @@ def show(item: Any, as_json: bool) -> None:
 
 
 def show_upload(uploaded: Any, as_json: bool) -> None:
-    from packgate.cli import screen, uploads
+    from packgate.cli import records, uploads
 
-    print(uploaded.model_dump_json() if as_json else screen.plain(uploads.account(uploaded)))
+    print(uploaded.model_dump_json() if as_json else records.plain(uploads.account(uploaded)))
 
 
 def tell_upload(uploaded: Any) -> None:

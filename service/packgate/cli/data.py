@@ -186,13 +186,13 @@ def search_dataset(name: str, text: Sought = None, limit: First = 20, as_json: A
 
 
 def _show_tasks(found: Iterable[Any], limit: int, as_json: bool) -> None:
-    from packgate.cli import screen, uploads
+    from packgate.cli import records, uploads
 
     first = list(islice(found, limit))
     if as_json:
         print(json.dumps([task.model_dump() for task in first]))
     else:
-        print(screen.plain("\n".join(map(uploads.task_text, first))) or "None matches.")
+        print(records.plain("\n".join(map(uploads.task_text, first))) or "None matches.")
 
 
 @app.command()

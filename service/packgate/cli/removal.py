@@ -63,7 +63,7 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Take rows out of every stored version, curriculum, report and cached answer. It cannot be undone."""
-    from packgate.cli import screen
+    from packgate.cli import records, screen
     from packgate.maintenance import erase as erasing
     from packgate.maintenance.erase.rows import Named
 
@@ -78,7 +78,7 @@ def erase(
     named = Named("suite" if suite else "dataset", suite or dataset or "", ids, version) if ids else None
     with tempfile.TemporaryDirectory(dir=registry.settings.home, prefix=".erase") as folder:
         plan = erasing.plan(registry, named, text or (), Path(folder))
-        print(plan.found.model_dump_json() if as_json else screen.plain("\n".join(_account(plan.found))))
+        print(plan.found.model_dump_json() if as_json else records.plain("\n".join(_account(plan.found))))
         if dry_run:
             return screen.tell("That was a dry run. Nothing is erased.")
         if not yes and not typer.confirm("Erase them for good?", err=True):
