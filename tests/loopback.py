@@ -73,4 +73,4 @@ def no_other_hosts():
         finally:
             proxy.shutdown()
             close_session()
-    assert not refused, "A client asked for another host."
+    assert not refused, f"A client asked for another host: {refused}"

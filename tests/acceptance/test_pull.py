@@ -49,6 +49,8 @@ def test_a_real_server_answers_from_the_restored_pack_after_a_rollback(line, ser
     line.in_production(knowing(range(17)), tasks(range(22)))
     second, port, current = line.imported(knowing(range(19)))["pack"], free_port(), str(tmp_path / "current")
     serve = [
+        "env",
+        "HF_HUB_OFFLINE=1",  # or it asks the public Hub, even to serve a folder
         str(Path(sys.executable).with_name("transformers")),
         "serve",
         current,
