@@ -44,10 +44,12 @@ def serve(
 
 
 @app.command()
-def worker() -> None:
+def worker(gpus: Annotated[int | None, typer.Option(min=1, help="How many GPUs it uses.")] = None) -> None:
     """Run one more worker."""
     from packgate.server import serve
 
+    if gpus:
+        os.environ["PACKGATE_GPUS"] = str(gpus)
     command = serve.worker_command()
     os.execv(command[0], command)
 
