@@ -254,3 +254,21 @@ def test_a_model_that_the_hub_lacks_is_named(own_site, line_on, monkeypatch):
         job = line.imported("nobody/nothing")
     assert (job["status"], job["attempt"]) == ("failed", 1)
     assert "no model 'nobody/nothing'" in job["error"]
+
+
+@pytest.mark.embedded
+def test_a_job_on_two_ranks_survives_the_death_of_one(own_site, line_on, knowing):
+    with own_site(gpus=2) as served:
+        line, client = line_on(served.client), served.client
+        line.in_production(knowing(NINETEEN), tasks(range(22)))
+        line.dataset(tasks(range(22)))
+        recipe = {"epochs": 30, "checkpoint_steps": 20}
+        job = line.start("/training-jobs", dataset=line.name, method="sft", recipe=recipe)
+        training(client, job, step=21)
+        child = served.worker(job)[1]
+        next(rank for rank in child.children() if "packgate_workers.engine.peers" in rank.cmdline()).kill()
+
+        job = client.wait(job["id"])
+        assert (job["attempt"], job["verdict"]) == (2, "SHIP")
+        assert any("Resumed" in event.get("message", "") for event in client.events(job["id"]))
+        assert client.get(f"/packs/{job['pack']}/training")["path"]["ranks"] == "2, by data parallelism"

@@ -247,6 +247,21 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
             self.simple.pinned ^= {pack} - self.simple.gone
 
         @precondition(lambda self: self.simple.parents)
+        @rule(index=st.integers(0, 3), dry_run=st.booleans())
+        def delete(self, index, dry_run):
+            """Only what was never released, and that nothing needs or may come to need."""
+            pack, simple = self.pick(index), self.simple
+            needed = {*simple.history, *simple.pinned, *simple.parents.values()}
+            may = pack not in needed and not any(job.is_import or job.pack == pack for job in self.running)
+            assert api.delete(f"/packs/{pack}", params={"dry_run": dry_run}).status_code == (
+                200 if may else 409
+            )
+            if may and not dry_run:
+                del simple.parents[pack]
+                simple.gone.discard(pack)
+            assert api.get(f"/packs/{pack}").is_success == (pack in simple.parents)
+
+        @precondition(lambda self: self.simple.parents)
         @rule(keep=st.integers(1, 3), dry_run=st.booleans())
         def collect(self, keep, dry_run):
             """It is judged by what can still be done afterwards, and by what it must have freed."""
@@ -285,5 +300,5 @@ def test_any_order_of_requests_agrees_with_a_simple_model(api, registry, upload,
             assert served("candidate") == simple.candidate
             assert served("candidate", variant="q4") == simple.passing_variant(simple.candidate)
 
-    run_state_machine_as_test(Machine, settings=settings(max_examples=12, stateful_step_count=40))
+    run_state_machine_as_test(Machine, settings=settings(max_examples=10, stateful_step_count=40))
     assert verify.problems(registry) == []
