@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PARTS ?= $(CURDIR)/.parts
+ENGINES ?= $(CURDIR)/.engines
 BENCH ?= .bench
 PEERS ?= $(BENCH)/peers
 RATIOS ?= $(BENCH)/ratios.json
 DATA ?= $(or $(PACKGATE_TEST_DATA),../shared/data)
 CLUSTER := PATH="$(PARTS)/bin:$$PATH" $(BIN)/pytest --cluster
 
-.PHONY: install demo test test-cluster test-guide faults bench lint openapi constraints
+.PHONY: install demo test test-cluster test-guide test-engines sweep gpu-check workloads faults bench lint openapi constraints
 
 install: .venv/installed
 
@@ -28,6 +29,22 @@ test-cluster: install $(PARTS)/bin/weed
 
 test-guide: install
 	$(BIN)/pytest --real --timeout 0 tests/acceptance/test_guide.py tests/acceptance/test_install.py
+
+test-engines: install $(ENGINES)/bin/llama-server
+	PATH="$$PATH:$(ENGINES)/bin" $(BIN)/pytest --real --timeout 0 tests/acceptance/test_runners.py tests/acceptance/test_llama_cpp.py
+
+$(ENGINES)/bin/llama-server:
+	micromamba create --yes --quiet --prefix $(ENGINES) --channel conda-forge llama.cpp
+
+sweep: install
+	mkdir -p $(BENCH)
+	$(BIN)/python tests/sweep.py $(BENCH)/sweep.json
+
+gpu-check: install
+	$(BIN)/python -m benchmarks.gpu_check
+
+workloads: install
+	$(BIN)/python -m benchmarks.workloads $(DATA)
 
 faults: install $(PARTS)/bin/weed
 	$(CLUSTER) --capture no --kills 200 tests/cluster/test_faults.py
