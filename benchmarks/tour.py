@@ -61,6 +61,7 @@ class Tour:
         yield
         self.ms[name] = max(self.ms.get(name, 0), 1000 * (time.perf_counter() - started))
         self.cpu_ms[name] = max(self.cpu_ms.get(name, 0), 1000 * (self._cpu_seconds() - cpu))
+        print(f"{name}: {self.cpu_ms[name]:,.0f} ms of CPU", file=sys.stderr)
 
     def settle(self) -> None:
         """Waits for the jobs that follow a move, so that their time is not another step's."""
