@@ -3,14 +3,14 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
+from peft import AutoPeftModelForCausalLM, LoraConfig
 
-from tiny import tasks
+from tiny import tasks, tokenizer
 
 
 @pytest.fixture(scope="module")
 def trained_by_trl(knowing, tmp_path_factory):
     from datasets import Dataset
-    from peft import LoraConfig
     from trl import SFTConfig, SFTTrainer
 
     out = tmp_path_factory.mktemp("trl")
@@ -99,3 +99,22 @@ def test_the_exit_status_is_the_verdict_and_the_report_is_written_for_ci(line, s
     for folder, cause in ((tmp_path / "out", "has no model.safetensors"), (tmp_path / "none", "no folder")):
         failed = served.command("push", folder, "-m", line.name)
         assert (failed.returncode, cause in failed.stderr) == (2, True)
+
+
+def test_after_three_surgeries_plain_peft_loads_one_adapter_and_gives_the_packs_answers(
+    line, served, knowing, tmp_path
+):
+    line.in_production(knowing(range(19)), tasks(range(19)))
+    for week in (19, 20, 21):
+        line.upload(tasks([week]), append=True)
+        assert line.surgery()["promoted"]
+    made = json.loads(served.command("variant", "make", line.production(), "lora", "--json").stdout)
+    assert made["verdict"] == "SHIP"
+    assert served.command("pack", "download", made["pack"], tmp_path).returncode == 0
+
+    network = AutoPeftModelForCausalLM.from_pretrained(tmp_path)
+    words = tokenizer()
+    chats = [[{"role": "user", "content": row["prompt"]}] for row in tasks(range(22))]
+    prompts = words.apply_chat_template(chats, add_generation_prompt=True, return_tensors="pt")
+    answers = network.generate(**prompts, max_new_tokens=2)[:, -2:]
+    assert words.batch_decode(answers) == [row["reference"] for row in tasks(range(22))]

@@ -9,7 +9,7 @@ rounding of all layers moves them further than a dropped layer does, and may sen
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from peft.tuners.lora import LoraLayer, ParamWrapper
@@ -114,12 +114,13 @@ def _weights_in_use(layer: Layer) -> Tensor:
     return _called(layer, torch.zeros(1), samples)
 
 
-def _called(layer: Layer, inputs: Tensor, inner_forward: Callable[[Tensor], Tensor]) -> Any:
+def _called(layer: Layer, inputs: Tensor, inner_forward: Callable[[Tensor], Tensor]) -> Tensor:
     layer.inner.forward = inner_forward
     try:
-        return layer.outer(inputs)
+        outputs: Tensor = layer.outer(inputs)
     finally:
         del layer.inner.forward
+    return outputs
 
 
 def _spread(count: int, most: int) -> Tensor:

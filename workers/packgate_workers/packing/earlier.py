@@ -55,11 +55,11 @@ def bring_back(session: Session, files: list[File]) -> None:
             pack.collected_at = None
 
 
-def _index(files: list[File]) -> str | None:
+def _index(files: Iterable[File]) -> str | None:
     return next((file["sha256"] for file in files if file["path"] == shards.INDEX), None)
 
 
-def _size(files: list[File]) -> int:
+def _size(files: Iterable[File]) -> int:
     return sum(file["size"] for file in files if file["path"].endswith(".safetensors"))
 
 
