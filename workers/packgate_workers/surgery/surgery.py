@@ -94,12 +94,16 @@ def _unfixed(trainer: Trainer, curriculum: Curriculum, decoder: Decoder) -> list
 
 def _on_targets(curriculum: Curriculum, unfixed: list[Unfixed]) -> list[str]:
     notes = []
-    if sampled := sum(lesson.sampled for lesson in curriculum.lessons):
+    sampled = sum(lesson.sampled for lesson in curriculum.lessons)
+    if sampled:
         notes.append(f"Failures trained on a passing sample of the model's own: {sampled:,}.")
-    if unfixed:
-        causes = Counter(one["cause"] for one in unfixed)
+    causes = Counter(one["cause"] for one in unfixed)
+    missed = causes.pop("not_learnt", 0)
+    if causes:
         counted = ", ".join(f"{count:,} {cause}" for cause, count in causes.items())
         notes.append(f"Left unfixed: {counted}. The pack's training record lists them.")
+    if missed:
+        notes.append(f"Answers not learnt token for token, whose tasks may pass even so: {missed:,}.")
     return notes
 
 
