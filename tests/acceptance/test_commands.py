@@ -34,7 +34,7 @@ def test_every_action_of_the_api_has_a_command(served, line, knowing, tmp_path, 
     weekly = run("surgery --add bugs.csv --map prompt=question --map reference=expected --tag bug --json")
     assert (fixed["promoted"], weekly["promoted"]) == (True, True)
     assert weekly["findings"]["checks"][0]["tags"]["bug"]["fixed"] == ["21"]
-    with pytest.raises(PackgateError, match="add --model NAME"):
+    with pytest.raises(PackgateError, match=r"--new-base.*add --model NAME"):
         run(f"fix other/model {name}.jsonl")
 
     pack = weekly["pack"]
@@ -66,7 +66,7 @@ def test_every_action_of_the_api_has_a_command(served, line, knowing, tmp_path, 
         **{f"{group} show {name}": name for group in ("suite", "dataset", "model", "loop")},
         **dict.fromkeys(["pack list", "releases", f"pack show {pack}", f"job show {weekly['id']}"], pack),
         **dict.fromkeys([f"suite tasks {name}", f"dataset rows {name}"], "ask k20"),
-        **dict.fromkeys([f"pack pin {pack}", f"pack unpin {pack}"], ""),
+        **dict.fromkeys([f"suite search {name} K20", f"dataset search {name} K20"], "it v20"),
         **dict.fromkeys(["report", f"report {pack}", f"job follow {weekly['id']}"], "kept"),
         "job list": "surgery",
         "token list": "ci",
@@ -76,6 +76,34 @@ def test_every_action_of_the_api_has_a_command(served, line, knowing, tmp_path, 
         f"pack training {pack}": "losses",
     }
     assert [command for command, expected in shown.items() if expected not in run(command)] == []
+
+    for verb, pinned in (("pin", True), ("unpin", False)):
+        run(f"pack {verb} {pack}")
+        assert run(f"pack show {pack} --json")["pinned"] is pinned
+    run(f"model describe {name} --label team={name}")
+    run(f"pack describe {pack} --label week=2")
+    assert [one["name"] for one in run(f"model list --label team={name} --json")] == [name]
+    assert [one["id"] for one in run("pack list --label week=2 --json")] == [pack]
+    run(f"job cancel {run(f'variant make {pack} lora --detach').strip()}")
+    assert run(f"variant list {pack} --json") == []
+
+    lost = run(f"report {rejected} --json")["checks"][0]["lost"]
+    assert run(f"waive {rejected} {' '.join(lost)} --reason known --json")["findings"]["passed"]
+    assert run("try candidate k1 --json")["candidate"]["pack"] == rejected
+    run(f"waive {rejected} --withdraw")
+    assert run(f"pack delete {rejected} --json")["packs"] == [rejected]
+
+    moved = run(f"fix {knowing(range(17))} --new-base --json")
+    base = run(f"pack show {run('production --json')['parent']} --json")
+    assert (moved["promoted"], base["parent"], base["decoding"]["max_new_tokens"]) == (True, None, 4)
+
+    assert run(f"suite correct {name} 21 other --json")["edited"][0]["references"] == ["other"]
+    assert run(f"suite remove {name} 21 --json")["tasks"] == 21
+    assert "Would delete" in run(f"model delete {name} --dry-run")
+    run(f"model delete {name} --production {moved['pack']}")
+    for kind in ("suite", "dataset"):
+        run(f"{kind} delete {name}")
+        assert name not in [one["name"] for one in run(f"{kind} list --json")]
 
     described = served.client.http.get("/openapi.json").json()["paths"]
     actions = [f"{method.upper()} {path}" for path, methods in described.items() for method in methods]

@@ -1,5 +1,6 @@
 """The guide's commands as written: on a tiny model, or with --real on the one that it names."""
 
+import json
 import os
 import re
 import subprocess
@@ -68,5 +69,18 @@ def test_the_guide_runs_as_written(request, knowing, tmp_path):
                 check=True,
             )
         assert [one["kind"] for one in client.get("/releases")["items"]] == ["rollback", *["promote"] * 3]
+
+        def holding_the_bug():
+            text = bug.partition(",")[0].lower().encode()
+            files = (path for path in [*home.rglob("*"), *tmp_path.glob("backup/**/*")] if path.is_file())
+            return [path for path in files if text in path.read_bytes().lower()]
+
+        assert holding_the_bug()
+        (added,) = client.get("/suites/tasks/search", tag="week-2")["items"]
+        erase = f"packgate erase --suite tasks {added['id']} --yes --json"
+        script = f"{erase} > erased.json; packgate verify; packgate backup backup; packgate recheck"
+        subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | given, check=True)
+        assert len(json.loads((tmp_path / "erased.json").read_text())["trained_packs"]) == 1
+        assert holding_the_bug() == []
     assert "passed" in (tmp_path / "report.md").read_text()
     assert list(tmp_path.glob("hf/hub/models--packgate--default/snapshots/*/model*.safetensors"))

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -94,11 +93,6 @@ def _write_answers(columns: Columns, out: BinaryIO) -> Reading:
 def answers(store: Store, dataset: Dataset) -> dict[str, str]:
     rows = map(json.loads, store.path(dataset.digest).read_bytes().splitlines())
     return {row["id"]: row["output"] for row in rows}
-
-
-def first_rows(store: Store, dataset: Dataset, count: int) -> list[str]:
-    with store.path(dataset.digest).open() as lines:
-        return [json.dumps(json.loads(line), ensure_ascii=False) for line in islice(lines, count)]
 
 
 def require_prompts(dataset: Dataset) -> None:
