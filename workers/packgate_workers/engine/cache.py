@@ -12,7 +12,7 @@ from packgate_workers.engine import varlen
 from packgate_workers.engine.attention import Options, Rule
 from packgate_workers.engine.transfers import send
 
-PAGE = 32  # tokens, where the fused kernel does not read it
+PAGE = 64  # tokens, where the fused kernel does not read it
 MOST_HOLES = 1 / 16  # of the pages that a step reads
 
 
@@ -76,7 +76,7 @@ class Cache:
         """For each page up to the last in use, the row that has it and the position of its first token."""
         table = self._table[slots]
         rows, nth_page = table.nonzero()
-        owners = np.zeros((2, min(self._pages, round_up(int(table.max()) + 1, 16))), np.int64)
+        owners = np.zeros((2, min(self._pages, round_up(int(table.max()) + 1, 8))), np.int64)
         owners[1] = table.shape[1] * self.page_size  # a free page lies after every query, and so is unseen
         owners[:, table[rows, nth_page]] = rows, nth_page * self.page_size
         return owners

@@ -7,6 +7,7 @@ import math
 import random
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, chain, groupby, islice
@@ -15,7 +16,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from packgate_workers.engine import EngineError
+from packgate_workers.engine import EngineError, few_rows
 from packgate_workers.engine.cache import Cache, page_size
 from packgate_workers.engine.graphs import Replayed
 from packgate_workers.engine.model import Model
@@ -26,6 +27,7 @@ from packgate_workers.engine.transfers import Fetched, send
 # A batch of the model's own reads all its prompts at once, and may have this many passes' tokens.
 PASSES_IN_A_PREFILL = 8
 MOST_ROWS = {"cpu": 128, "gpu": 512}  # generated at once
+STEPS_BEFORE_REORDERING = 8  # see `few_rows`. It does not pay where drafts leave only a few steps.
 
 
 @dataclass(frozen=True)
@@ -149,18 +151,21 @@ def _continuously(
     # A GPU starts on the next step while the host looks for stops in the last, whose tokens it has.
     steps_ahead = 1 if model.fixed_shapes else 0
     unread: deque[tuple[list[_Row], Fetched]] = deque()
-    while scheduler.waiting or scheduler.running:
-        if admitted := scheduler.admit():
-            yield from scheduler.prefill(admitted)
-            continue
-        if stepped := scheduler.step():
-            unread.append(stepped)
-        if len(unread) > steps_ahead or not stepped:
-            batch, chosen = unread.popleft()
-            for row, token, margin in zip(batch, *chosen.read(), strict=False):
-                if not row.out.finish:
-                    row.push(token, margin)
-            yield from scheduler.finished()
+    with ExitStack() as in_force:
+        while scheduler.waiting or scheduler.running:
+            if admitted := scheduler.admit():
+                yield from scheduler.prefill(admitted)
+                continue
+            if stepped := scheduler.step():
+                unread.append(stepped)
+                if scheduler.steps == STEPS_BEFORE_REORDERING:
+                    in_force.enter_context(few_rows.reordered(model.network, model.runtime))
+            if len(unread) > steps_ahead or not stepped:
+                batch, chosen = unread.popleft()
+                for row, token, margin in zip(batch, *chosen.read(), strict=False):
+                    if not row.out.finish:
+                        row.push(token, margin)
+                yield from scheduler.finished()
 
 
 @dataclass
@@ -176,6 +181,7 @@ class _Scheduler:
         self._model, self._decoder = model, decoder
         self.waiting = deque(rows)
         self.running: dict[_Row, _Seat] = {}
+        self.steps = 0
         self._free_slots = list(range(slots))
         page = page_size(fused=model.runner.fused)
         needs = sorted((math.ceil(row.longest / page) for row in rows), reverse=True)
@@ -223,6 +229,7 @@ class _Scheduler:
         inputs = self._stepper.inputs(slots, positions, [row.random.random() for row in seats])
         for seat in seats.values():
             seat.position += 1
+        self.steps += 1
         return list(seats), Fetched(*self._compute(*inputs))
 
     def finished(self) -> Iterator[Completion]:

@@ -16,7 +16,7 @@ from transformers import (
     AutoModelForImageTextToText,
 )
 
-from packgate_workers.engine import EngineError, probe
+from packgate_workers.engine import EngineError, few_rows, probe
 from packgate_workers.engine.graphs import Graphs
 from packgate_workers.engine.packed import shared_length
 from packgate_workers.engine.runner import Completed, plain_runner
@@ -118,9 +118,7 @@ class Model:
             self.runner = probe.fastest_runner(self.network, fused=self.fixed_shapes)
         self.graphs = Graphs(self.runtime.device, wanted=self.fixed_shapes and self.runner.path == "packed")
         if self.runtime == Runtime("cpu", "float32"):
-            for module in self.network.modules():
-                if type(module) is torch.nn.Linear:
-                    module.__class__ = _FewRowsLinear
+            few_rows.transpose(self.network)
 
     @property
     def path(self) -> dict[str, str]:
@@ -191,14 +189,3 @@ class Model:
                 return work()
             except (RuntimeError, MemoryError) as error:
                 self.shrink(error)
-
-
-class _FewRowsLinear(torch.nn.Linear):
-    """MKL spreads a product over the cores by its left operand, which for a few tokens is too small."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        rows = x.flatten(0, -2)
-        if not 4 <= len(rows) <= 128:
-            return super().forward(x)
-        out = (self.weight @ rows.T).T.contiguous().unflatten(0, x.shape[:-1])
-        return out if self.bias is None else out + self.bias  # type: ignore[no-any-return]
