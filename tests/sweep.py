@@ -128,6 +128,7 @@ def main(file, *named):
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    Path(file).parent.mkdir(parents=True, exist_ok=True)
     results = json.loads(Path(file).read_text()) if Path(file).exists() else {}
     settled = {name for name, found in results.items() if found["result"] in ("right", "refused")}
     for name in named or [name for name in [*architectures.CAUSAL, *WRAPPERS] if name not in settled]:

@@ -96,7 +96,7 @@ def sft(folder: Path, size: Size) -> Facts:
         num_train_epochs=1,
         learning_rate=RATE,
         train_sampling_strategy="group_by_length",
-        gradient_checkpointing=False,
+        activation_checkpointing=False,
         bf16=GPU,
         dataloader_pin_memory=GPU,
         save_strategy="no",

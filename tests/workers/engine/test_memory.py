@@ -3,7 +3,8 @@
 import pytest
 import torch
 
-from packgate_workers.engine import loop
+from packgate_workers.engine import generate as generating
+from packgate_workers.engine import loop, runtime
 from packgate_workers.engine.generate import Decoder, Request, generate
 from packgate_workers.engine.model import Model
 from packgate_workers.engine.tokens import Prompt
@@ -57,3 +58,27 @@ def test_a_row_that_cannot_fit_is_an_error(untrained):
     short_of_memory(model := Model(untrained()), 1)
     with pytest.raises(MemoryError, match="even one row"):
         list(generate(model, [Request(Prompt("", ROWS[0], False))], Decoder(2)))
+
+
+def test_rows_wait_for_room_in_a_small_cache_and_short_ones_take_less_of_it(untrained, monkeypatch):
+    model = Model(untrained(max_position_embeddings=256))
+    requests = [Request(Prompt("", row, False)) for row in [ROWS[0] * 10, *ROWS[:9]]]
+    expected = {out.index: out.tokens for out in generate(model, requests, Decoder(3))}
+    monkeypatch.setattr(generating, "_cached_tokens", lambda _: 5 * 64)  # not even two of the longest
+    passes = short_of_memory(model, 1000)
+    assert {out.index: out.tokens for out in generate(model, requests, Decoder(3))} == expected
+    assert [rows for rows in passes if rows < 10] == [3, 3, 5, 5, 2, 2]
+
+
+@pytest.mark.parametrize("controller", ["", "memory"], ids=["cgroup v2", "cgroup v1"])
+def test_free_memory_is_what_the_containers_limit_leaves(tmp_path, monkeypatch, controller):
+    limit, used, prefix = runtime._MEMORY_FILES[controller]
+    (tmp_path / "own").write_text(f"0:{controller}:/pod/worker\n")
+    for group, most in (("pod", "1000"), ("pod/worker", "max")):
+        (folder := tmp_path / controller / group).mkdir(parents=True)
+        (folder / limit).write_text(most)
+        (folder / used).write_text("700")
+        (folder / "memory.stat").write_text(f"anon 600\n{prefix}inactive_file 100\n")
+    monkeypatch.setattr(runtime, "CGROUPS", tmp_path)
+    monkeypatch.setattr(runtime, "OWN_CGROUPS", tmp_path / "own")
+    assert runtime.Runtime("cpu", "float32").free_bytes() == 400
