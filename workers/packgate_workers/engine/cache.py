@@ -140,7 +140,7 @@ class Step:
         shares_PHGS = weights_PHGS.div_(total_BHG1.gather(0, row_PHG1)).to(v_PHSD.dtype)
         parts_PF = (shares_PHGS @ v_PHSD).flatten(1).float()
         out_BF = parts_PF.new_zeros(len(q_BHD), parts_PF.shape[1]).index_add_(0, row_P, parts_PF)
-        return out_BF.to(v_PHSD.dtype).unflatten(1, (q_BHD.shape[1], -1))
+        return out_BF.to(v_PHSD.dtype).view(*q_BHD.shape[:2], -1)
 
 
 def round_up(count: int, steps: int) -> int:

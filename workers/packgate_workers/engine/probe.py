@@ -64,7 +64,7 @@ def check_runs(network: Any) -> None:
     except Exception as error:
         if isinstance(error, EngineError) or is_out_of_memory(error):
             raise
-        raise EngineError(f"transformers cannot run this {kind} on text alone: {brief(error)}") from error
+        raise EngineError(f"This {kind} fails to generate or train on text alone: {brief(error)}") from error
     if versions != [weight._version for weight in network.parameters()]:
         raise EngineError(
             f"This {kind} changes its own weights as it runs, so no adapter would merge rightly."

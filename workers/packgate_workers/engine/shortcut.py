@@ -48,7 +48,7 @@ class Shortcut:
         for source, place in enumerate(place for path in layout.paths for place in path):
             sources[place] = source
         states_TD = torch.cat(remembered).index_select(0, send(sources, layout.tokens_BT.device))
-        return states_TD.unflatten(0, layout.tokens_BT.shape)
+        return torch.unflatten(states_TD, 0, layout.tokens_BT.shape)
 
     @contextmanager
     def skipping(self, states_BTD: Tensor | None) -> Iterator[None]:

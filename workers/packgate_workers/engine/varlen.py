@@ -75,8 +75,10 @@ def _plain(
     seen_TK = (keys_K >= key_starts[sequence_T, None]) & (keys_K <= own_key_T[:, None])
     if window_size[0] >= 0:
         seen_TK &= keys_K >= own_key_T[:, None] - window_size[0]
-    heads_first = (own.transpose(0, 1)[None] for own in (q_THD, k, v))
-    out_BHTD = scaled_dot_product_attention(*heads_first, seen_TK, scale=scale, enable_gqa=enable_gqa)
+    q_BHTD, k_BHKD, v_BHKD = (own.transpose(0, 1)[None] for own in (q_THD, k, v))
+    out_BHTD = scaled_dot_product_attention(
+        q_BHTD, k_BHKD, v_BHKD, seen_TK, scale=scale, enable_gqa=enable_gqa
+    )
     return out_BHTD[0].transpose(0, 1)
 
 
