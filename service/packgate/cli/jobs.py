@@ -73,7 +73,8 @@ def fix(
         _require_origin(client, production, source)
     if tasks:
         name = _suite_name(client, known, tasks)
-        more = data.beside_tasks(columns, databases, script) | {"template": template, "system": system}
+        more = data.beside_tasks(columns, databases, script)
+        more.update(template=template, system=system)
         # Run again, it keeps the tasks that were added since.
         common.tell_upload(client.upload_suite(name, tasks, grader, append=bool(known), holdout=0.3, **more))
         if not known:

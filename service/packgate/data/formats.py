@@ -141,7 +141,7 @@ def _message(given: Any) -> Row:
     if not isinstance(given, dict):
         raise Invalid("`messages` must be a list of objects, each with `role` and `content`.")
     renamed = {"from": "role", "value": "content"}
-    message: Row = {renamed.get(name, name): value for name, value in given.items()}
+    message: Row = {renamed.get(name) or name: value for name, value in given.items()}
     role = _role(given)
     if isinstance(parts := message.get("content"), list):
         if not all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in parts):
