@@ -36,6 +36,7 @@ UNTIMED = {"packgate demo", "packgate worker"}  # the demo needs the real model,
 COMMANDS = get_command(cli.app).commands
 GROUPS = [name for name, command in COMMANDS.items() if hasattr(command, "commands")]
 ROUTES = {f"{min(route.methods)} {route.path_format}": route for one in app.ROUTERS for route in one.routes}
+del ROUTES["GET /ui/{address}"]  # the page for every unknown address
 
 
 class Tour:
