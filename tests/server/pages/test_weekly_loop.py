@@ -48,7 +48,7 @@ def first_suite(page):
     page.get_by_label("Name").fill("tickets")
     page.get_by_label("Task file").set_input_files(spreadsheet("a.csv", "text,category,split,channel", rows))
     click(page, "button", "Preview")
-    expect(page.get_by_role("alert")).to_contain_text("Map a column")
+    expect(page.get_by_role("alert")).to_contain_text("as in prompt=")
     expect(page.get_by_text("The file's columns: text, category, split, channel.")).to_be_visible()
     page.get_by_label("Column for prompt").fill("text")
     page.get_by_label("Column for reference").fill("category")
@@ -101,9 +101,9 @@ def weekly_tasks(page):
 def surgery_that_loses_an_anchor(page):
     click(page, "link", "Start a surgery on support")
     page.get_by_text("Recipe. The default").click()
-    recipe = {"anchor_repeats": "0", "repair_steps": "0", "own_prompts": "0", "min_steps": "many"}
-    for field, value in recipe.items():
-        page.get_by_label(field).fill(value)
+    for protection in ("anchor_repeats", "repair_steps", "own_prompts", "general_kl"):
+        page.get_by_label(protection).fill("0")
+    page.get_by_label("min_steps").fill("many")
     click(page, "button", "Start the surgery")
     expect(page.get_by_role("alert")).to_contain_text("recipe.min_steps")
     page.get_by_label("min_steps").fill("200")
@@ -114,7 +114,7 @@ def surgery_that_loses_an_anchor(page):
     click(page, "link", "Its curriculum")
     page.get_by_label("Kind").select_option("failure")
     click(page, "button", "Filter")
-    expect(page.locator(".chat .badge")).to_have_text(["failure"] * 4)
+    expect(page.locator(".chat").filter(has_text="ask k21")).to_contain_text(re.compile("failure.*it v21", re.S))
     click(page, "link", "its surgery job")
     open_the_report(page)
     expect(page.get_by_text("It was rejected: it lost")).to_be_visible()
