@@ -84,5 +84,12 @@ def page(visiting, server, api):
 
 
 @pytest.fixture
+def visitor(api):
+    """Signed in as the admin, for what needs no browser."""
+    api.get(api.post("/sign-in-links").json()["path"], follow_redirects=False)
+    return api
+
+
+@pytest.fixture
 def model(api, registry):
     return Scripted(api, registry)

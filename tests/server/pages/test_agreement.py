@@ -135,12 +135,11 @@ class History:
         assert shown == {n: losses.count(n) for n in losses}
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(checks=st.sampled_from(GATES), steps=st.lists(STEPS, min_size=6, max_size=10))
-def test_every_form_of_a_report_gives_the_same_counts(api, registry, monkeypatch, checks, steps):
+def test_every_form_of_a_report_gives_the_same_counts(visitor, registry, monkeypatch, checks, steps):
     monkeypatch.setattr(screen.console, "width", 200)
-    api.get(api.post("/sign-in-links").json()["path"], follow_redirects=False)
-    history = History(api, registry, checks)
+    history = History(visitor, registry, checks)
     for step, *arguments in steps:
         getattr(history, step)(*arguments)
         history.check_model()

@@ -28,6 +28,26 @@ def test_an_audit_that_fails_or_errs_comes_first_on_the_home_and_model_pages(pag
     expect(page.locator("main section").first).to_contain_text("failed its audit, and is still served")
 
 
+def test_a_pack_that_waited_asks_to_be_gated_again_when_its_suite_changes(visitor, model):
+    model.start(tasks(range(3)), [0])
+    model.gate(model.pack("second", [0, 1]))
+    variant = model.gate(model.pack("small", [0, 1], parent="second", variant="q4"))
+    assert visitor.get("/").text.count("waits to be promoted") == 1
+    assert "/promote" not in visitor.get(f"/ui/reports/{variant}").text
+    model.upload([task(9)], append=True)
+    assert "second of sums passed, but the gate or its tasks have changed" in visitor.get("/").text
+
+
+def test_a_report_opens_after_its_suite_is_deleted_and_no_list_names_that(visitor, model):
+    report = model.start(tasks(range(3)), [0])
+    model.upload([task(5)], name="other")
+    model.call("PUT", "/models/sums", json={"suites": ["other"]})
+    model.call("DELETE", "/suites/sums")
+    assert "Passes 1 of 3 train tasks" in visitor.get(f"/ui/reports/{report}").text
+    assert "sums" not in visitor.get("/ui/suites").text
+    assert visitor.get("/").status_code == 200
+
+
 def test_the_next_job_says_what_it_sends_and_cancel_asks_and_is_recorded(page, model):
     model.start(tasks(range(3)), [0, 1])
     body = {"model": "sums", "base": model.pack("second", [0, 2])}

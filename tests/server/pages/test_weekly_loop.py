@@ -114,7 +114,9 @@ def surgery_that_loses_an_anchor(page):
     click(page, "link", "Its curriculum")
     page.get_by_label("Kind").select_option("failure")
     click(page, "button", "Filter")
-    expect(page.locator(".chat").filter(has_text="ask k21")).to_contain_text(re.compile("failure.*it v21", re.S))
+    expect(page.locator(".chat").filter(has_text="ask k21")).to_contain_text(
+        re.compile("failure.*it v21", re.S)
+    )
     click(page, "link", "its surgery job")
     open_the_report(page)
     expect(page.get_by_text("It was rejected: it lost")).to_be_visible()

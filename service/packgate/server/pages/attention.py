@@ -23,7 +23,7 @@ class Notice:
 
 
 def of_model(session: Session, model: Model) -> list[Notice]:
-    return [*_about_production(session, model), *_waiting(session, model)]
+    return [*_about_production(session, model), *_waiting(session, model), *_lapsed(session, model)]
 
 
 def of_installation(session: Session, caller: Caller) -> list[Notice]:
@@ -82,3 +82,17 @@ def _waiting(session: Session, model: Model) -> list[Notice]:
         if len(notices) == WAITING_SHOWN:
             break
     return notices
+
+
+def _lapsed(session: Session, model: Model) -> list[Notice]:
+    """The last pack that waited, if a change to the gate or to a suite has since ended its pass."""
+    report = Report.find(session, model=model.name, release=model.release, kind="gate", passed=True)
+    if not report:
+        return []
+    pack = packs.get(session, report.pack)
+    if pack.variant and pack.parent:
+        pack = packs.get(session, pack.parent)
+    if pack.collected_at or releases.standing(session, pack) != "passed earlier":
+        return []
+    words = f"{pack.id} of {model.name} passed, but the gate or its tasks have changed since."
+    return [Notice("warn", words, "Gate it again", frame.url("packs", pack.id))]

@@ -45,6 +45,7 @@ def job_page(request: Request, registry: CurrentRegistry, id: str) -> Response:
             "job",
             job=job,
             standing=releases.standing(session, packs.get(session, job.pack)) if job.pack else None,
+            passed=job.report and packs.get_report(session, job.report).passed,
             dataset=datasets.of_job(session, job),
             cancellation=_cancellation(session, job),
             tried=job_routes.get_answers(registry, id) if job.kind == "try" and job.output else None,

@@ -53,6 +53,7 @@ def report_page(request: Request, registry: CurrentRegistry, id: str, asked: Fil
         lost[suite].append(result["id"])
     with registry.read() as session:
         pack, model = packs.get(session, report.pack), gates.get_model(session, report.model)
+        production, _ = packs.production(session, model.name)
         newest = packs.newest_report(session, pack.id, report.kind)
         is_current = (report.gate_version, report.release) == (model.gate_version, model.release)
         return frame.page(
@@ -61,6 +62,7 @@ def report_page(request: Request, registry: CurrentRegistry, id: str, asked: Fil
             report=report,
             pack=pack,
             standing=releases.standing(session, pack),
+            follows_its_pack=pack.variant and not (production and production.id == pack.parent),
             is_current=is_current and report.kind == "gate",
             newer=newest.id if newest and newest.id != id else None,
             is_worth_gating=is_worth_gating(session, pack),
