@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Query
 from sqlmodel import Session
 
 from packgate.data import browse, datasets, edits, suites
+from packgate.gate import gates
 from packgate.schemas.responses.data import EditedSuite, StoredTask
 from packgate.schemas.suites import Correction, TaskRemoval
 from packgate.server.api.access import CurrentRegistry, Post, needs, posting
@@ -84,11 +85,13 @@ def _edit(name: str, edit: Correction | TaskRemoval, post: Post, action: str) ->
                 return earlier
             post.caller.require(scope_to_change(session, name))
             previous = suites.get(session, name)
+            is_gated = bool(gates.naming(session, suite=name))
         draft = edits.draft(store, previous, edit, Path(folder))
         shown = EditedSuite(**draft.suite.model_dump(), dry_run=edit.dry_run, edited=draft.edited)
         if edit.dry_run:
             return shown
         with draft.file.open("rb") as file:
             store.put(file)
-        suites.outline(store, draft.suite)  # it is kept, so that no writer waits while the file is read
+        if is_gated:
+            suites.outline(store, draft.suite)  # it is kept, so that no writer waits while the file is read
         return post.once(request, EditedSuite, add)
