@@ -50,8 +50,8 @@ def _about_production(session: Session, model: Model) -> list[Notice]:
     if audit := Report.find(session, pack=release.pack, kind="audit", passed=False):
         failed(f"The production of {model.name} failed its audit, and is still served.", audit)
     if release.kind == "rollback" and release.previous:
-        undone = {"pack": release.previous, "release": release.number - 1}
-        if audit := Report.find(session, **undone, kind="audit", passed=False):
+        undone = release.number - 1
+        if audit := Report.find(session, pack=release.previous, release=undone, kind="audit", passed=False):
             failed(f"The last release of {model.name} failed its audit, and was rolled back.", audit)
     recheck = Report.find(session, pack=release.pack, kind="recheck", release=release.number)
     if recheck and not recheck.passed:

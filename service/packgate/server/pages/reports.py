@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import Form, Request, Response
 
 from packgate import releases
+from packgate.checks.pairs import TaskResult
 from packgate.core.errors import Conflict, Invalid
 from packgate.data import suites
 from packgate.gate import gates, verdicts
@@ -32,7 +33,7 @@ def _cells(registry: Registry, report: responses.Report) -> list[Cell]:
         named = suites.open_versions(session, registry.store, versions)
     known = {(name, task.id): task for name, suite in named.items() for task in suite.tasks}
     anchors_first = sorted(report.checks, key=lambda check: check["type"] != "anchors")
-    results = {}
+    results: dict[tuple[str, str], TaskResult] = {}
     for suite, result in verdicts.results(anchors_first):
         results.setdefault((suite, result["id"]), result)
     results |= verdicts.losses(report.all_checks)
