@@ -26,9 +26,10 @@ def test_every_route_but_health_needs_a_token(api):
 
 SUBMIT = """POST /suites, POST /datasets, POST /packs, POST /surgeries, POST /packs/x/gate,
 POST /training-jobs, POST /rollouts, PUT /loops/x, POST /packs/production/recheck, POST /jobs/x/cancel,
-GET /jobs/x, GET /jobs/x/events, POST /files/missing, PUT /files/x, PATCH /models/x, PATCH /packs/x"""
+GET /jobs/x, GET /jobs/x/events, POST /files/missing, PUT /files/x, PATCH /models/x, PATCH /packs/x,
+POST /packs/x/variants, POST /packs/x/try, POST /suites/x/corrections, POST /suites/x/removals"""
 SERVE = """GET /packs/production, GET /packs/candidate, GET /releases, GET /packs/x, GET /packs/x/files/x,
-GET /packs/x/adapter/x"""
+GET /packs/x/adapter/x, GET /packs/x/variants"""
 RELEASE = "POST /packs/x/promote, POST /packs/production/rollback, PUT /packs/x/pin, DELETE /packs/x/pin"
 
 
@@ -62,7 +63,7 @@ def test_the_scope_serve_reads_only_releases_and_the_candidate_and_no_page(api, 
         ]
         assert [reply.status_code for reply in replies] == [200, 200, 200, 403, 403]
     home = api.post("/sign-in", data={"token": made["token"]}, headers={"Origin": str(api.base_url)})
-    assert (home.url.path, home.status_code) == ("/", 403)
+    assert (home.url.path, home.status_code) == ("/sign-in", 403)
 
 
 def test_a_revoked_token_stops_working_and_no_secret_is_stored(api, registry):
