@@ -138,7 +138,7 @@ def _why_it_waits(attempt: Attempt, session: Session, maker: Job, pack: Pack, re
         return f"Production moved from release {maker.release} to {model.release} while the job ran."
     if packs.first_release(session, pack.id):
         return "This model has released the same digest before."
-    if maker.kind == "surgery" and not verdicts.has_gained(packs.whole(attempt.store, report)):
+    if maker.kind == "surgery" and not _is_a_gain(attempt, session, pack, report):
         return "It fixed no failure and won no holdout task."
     if source := lineage.rolled_back_source(session, pack):
         return f"It has, or was built on, the weights of {source}, which was rolled back. {_waits(pack)}"
@@ -149,6 +149,14 @@ def _why_it_waits(attempt: Attempt, session: Session, maker: Job, pack: Pack, re
     if lacking := releases.lacking_variants(session, pack):
         return f"It passed, and will be promoted when its variant {' and '.join(lacking)} has passed too."
     return None
+
+
+def _is_a_gain(attempt: Attempt, session: Session, pack: Pack, report: Report) -> bool:
+    """On another base model, it is a gain to do all that production does."""
+    production, _ = packs.production(session, pack.model)
+    if production and lineage.root(session, production).id != lineage.root(session, pack).id:
+        return True
+    return verdicts.has_gained(packs.whole(attempt.store, report))
 
 
 def _needs_a_person(session: Session, job: Job) -> bool:

@@ -155,20 +155,3 @@ def _chunks(keys: Iterable[str]) -> Iterator[list[str]]:
     remaining = iter(keys)
     while chunk := list(islice(remaining, KEYS_PER_QUERY)):
         yield chunk
-
-
-# Until their callers have moved to `results`.
-@dataclass(eq=False)
-class _Asked:
-    suite: Opened
-    task: Task
-
-
-def question(suite: Opened, task: Task) -> _Asked:
-    return _Asked(suite, task)
-
-
-def cached(session: Session, pack_digest: str, asked: Iterable[_Asked]) -> list[tuple[_Asked, str, Result]]:
-    listed = list(asked)
-    found = results(session, pack_digest, [(one.suite, one.task) for one in listed])
-    return [(one, "", result) for one, result in zip(listed, found, strict=True) if result]
