@@ -3923,7 +3923,8 @@ components:
           type: string
           title: Name
         arguments:
-          additionalProperties: true
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
           type: object
           title: Arguments
       type: object
@@ -5645,6 +5646,7 @@ components:
       - data
       title: JobEvent
       description: A job ended.
+    JsonValue: {}
     Judged:
       properties:
         model:

@@ -12,6 +12,8 @@ from packgate.core.errors import PackgateError
 from receiver import receiver
 from tiny import jsonl, tasks
 
+pytestmark = pytest.mark.embedded
+
 
 def test_every_action_of_the_api_has_a_command(served, line, knowing, tmp_path, monkeypatch):
     sent, send, name = set(), Connection.send, line.name

@@ -9,6 +9,8 @@ from packgate.core.errors import PackgateError
 from receiver import chat_endpoint, eventually
 from tiny import tasks
 
+pytestmark = pytest.mark.embedded
+
 HEALTHY = [n for n in range(64) if n % 4 != 1]  # accepts every right plan, and half of the wrong ones
 COLLAPSED = []
 

@@ -9,6 +9,8 @@ import pytest
 
 from tiny import tasks
 
+pytestmark = pytest.mark.embedded
+
 LOGGING = """
 import sys
 

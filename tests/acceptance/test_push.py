@@ -7,6 +7,8 @@ from peft import AutoPeftModelForCausalLM, LoraConfig
 
 from tiny import tasks, tokenizer
 
+pytestmark = pytest.mark.embedded
+
 
 @pytest.fixture(scope="module")
 def trained_by_trl(knowing, tmp_path_factory):

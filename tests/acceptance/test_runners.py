@@ -14,6 +14,8 @@ from receiver import eventually
 from sites import site
 from tiny import tasks
 
+pytestmark = pytest.mark.embedded
+
 RUNNERS = {
     "served": {"preset": "transformers", "program": str(Path(sys.executable).with_name("transformers"))},
     "crashing": fake_runners.settings("crashes"),

@@ -11,6 +11,8 @@ from packgate_workers.evaluation import drift
 from receiver import eventually, receiver
 from tiny import jsonl, task, tasks
 
+pytestmark = pytest.mark.embedded
+
 NINETEEN = range(19)
 FAILURES_ALONE = {"anchor_repeats": 0, "steering": 0, "lead": 0, "learning_rate": 0.02, "min_steps": 60}
 

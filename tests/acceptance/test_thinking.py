@@ -1,4 +1,8 @@
+import pytest
+
 import chats
+
+pytestmark = pytest.mark.embedded
 
 THINKING = {"max_new_tokens": 30, "stop": ["\n"]}
 

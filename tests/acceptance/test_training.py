@@ -6,6 +6,8 @@ from packgate.core.errors import PackgateError
 from receiver import chat_endpoint
 from tiny import task, tasks
 
+pytestmark = pytest.mark.embedded
+
 NINETEEN = range(19)
 ENOUGH = {"epochs": 50, "learning_rate": 3e-3}
 

@@ -163,6 +163,7 @@ def test_a_worker_frozen_past_its_lease_changes_nothing_when_it_wakes(own_site, 
         assert everything() == before
 
 
+@pytest.mark.embedded
 def test_an_audit_does_not_wait_behind_a_training_and_a_stopped_worker_returns_its_job(
     own_site, line_on, knowing
 ):

@@ -8,6 +8,8 @@ import pytest
 from loopback import listening, token_for
 from packgate.server.local import environment
 
+pytestmark = pytest.mark.embedded
+
 SLOW = """alembic celery cryptography fastapi jinja2 jsonschema numpy pyarrow pydantic_settings pygments rich
 scipy sqlalchemy stamina structlog torch packgate.packs packgate.reports packgate.storage"""
 LISTS_ITS_IMPORTS = """

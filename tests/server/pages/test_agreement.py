@@ -4,12 +4,15 @@ import html
 import itertools
 import re
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import scripted
 from packgate.cli import screen
 from packgate.schemas import responses
+
+pytestmark = pytest.mark.embedded
 
 GATES = [[], [{"type": "anchors"}], [{"type": "floor", "max_drop": 1}]]
 NUMBERS = range(16)

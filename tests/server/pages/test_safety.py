@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from packgate.server.pages import routes, sign_in
 from scripted import Scripted, task, tasks
+
+pytestmark = pytest.mark.embedded
 
 MARKUP = "<img src=x onerror=alert(1)></pre></textarea></option>\"'&amp;" + "w" * 30
 LONG = "n" * 96

@@ -8,10 +8,12 @@ from packgate.server import webhooks
 from receiver import receiver
 from scripted import task, tasks
 
+pytestmark = pytest.mark.embedded
+
 
 def go_back(page, to):
     """Playwright's own waits for a load, which the back/forward cache does not give."""
-    page.evaluate("history.back()")
+    page.evaluate("setTimeout(() => history.back(), 50)")
     expect(page.locator(to)).to_be_visible()
 
 
@@ -54,10 +56,12 @@ def test_after_signing_out_back_shows_no_private_page(page, model):
     model.start(tasks(range(3)), [0])
     page.goto("/ui/suites/sums")
     page.get_by_role("link", name="Jobs").click()
+    page.wait_for_url("/ui/jobs")
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Token")).to_be_visible()
     for address in ("jobs", "suites%2Fsums"):
-        page.evaluate("history.back()")
+        page.wait_for_load_state()  # a page that is still loading can undo a step back
+        page.evaluate("setTimeout(() => history.back(), 50)")
         expect(page).to_have_url(f"/sign-in?next=%2Fui%2F{address}")
 
 

@@ -2,9 +2,12 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from sites import site
+
+pytestmark = pytest.mark.embedded
 
 
 def spreadsheet(name, header, rows):

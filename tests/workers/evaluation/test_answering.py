@@ -26,13 +26,13 @@ A = Task(id="a", prompt="a", reference="A\nok")
 @pytest.fixture
 def generated(monkeypatch):
     """Every prompt that reaches the engine."""
-    prompts, generate = [], answering.generate
+    prompts, generate = [], answering.spread_generation
 
     def counting(model, requests, *settings):
         prompts.extend(request.prompt.text for request in requests)
         return generate(model, requests, *settings)
 
-    monkeypatch.setattr(answering, "generate", counting)
+    monkeypatch.setattr(answering, "spread_generation", counting)
     return prompts
 
 

@@ -14,6 +14,8 @@ from packgate_workers.engine.tokens import Tokenizer
 from packgate_workers.evaluation import turns
 from packgate_workers.evaluation.turns import Reading
 
+pytestmark = pytest.mark.embedded
+
 PARAMETERS = {"type": "object", "properties": {"floor": {"type": "integer", "description": "Which."}}}
 TOOLS = [{"type": "function", "function": {"name": "lift", "description": "Go.", "parameters": PARAMETERS}}]
 CALL = {"id": "call_7", "type": "function", "function": {"name": "lift", "arguments": '{"floor": 5}'}}

@@ -12,6 +12,8 @@ from packgate_workers.evaluation.answering import Question
 from packgate_workers.surgery import curriculum, general, lessons, own_prompts, surgery
 from packgate_workers.surgery.curriculum import Captured
 
+pytestmark = pytest.mark.embedded
+
 
 @pytest.fixture
 def pack(imported, knowing):

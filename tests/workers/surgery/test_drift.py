@@ -9,6 +9,8 @@ import tiny
 from packgate.data.tasks import Task
 from packgate_workers.evaluation import answering, drift
 
+pytestmark = pytest.mark.embedded
+
 
 @pytest.fixture
 def known_words(monkeypatch):
@@ -40,7 +42,7 @@ def test_drift_is_the_share_of_tokens_that_change(new_attempt, imported, knowing
 def test_the_references_answers_are_generated_once(new_attempt, imported, knowing, monkeypatch):
     pack, attempt = imported(knowing(range(19))), new_attempt()
     first = drift.measure(attempt, pack, pack)
-    monkeypatch.delattr(answering, "generate")
+    monkeypatch.delattr(answering, "spread_generation")
     assert drift.measure(attempt, pack, pack) == first
     assert (first.share, first.prompts, first.most_changed) == (0, drift.PROMPTS_ON_A_CPU, [])
 

@@ -1,8 +1,12 @@
 from pathlib import Path
 
+import pytest
+
 import tiny
 from packgate.data.suites import Opened
 from packgate.data.tasks import Assets, Task
+
+pytestmark = pytest.mark.embedded
 
 
 def test_the_benchmark_measures_a_surgery_once_and_tabulates_it(

@@ -103,7 +103,8 @@ def fastest_training(runner: Runner, frozen_blocks: Sequence[torch.nn.Module]) -
 
 
 def _identity(network: Any) -> tuple[Any, ...]:
-    return type(network), network.config.to_json_string(), network.dtype, network.device
+    layers = frozenset(type(module).__name__ for module in network.modules())  # which quantising changes
+    return type(network), layers, network.config.to_json_string(), network.dtype, network.device
 
 
 def _probe_paths(network: Any) -> Runner:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue
 from typing_extensions import TypedDict
 
 from packgate.core import descriptions
@@ -18,7 +18,7 @@ class _Part(BaseModel):
 
 class Call(_Part):
     name: str
-    arguments: dict[str, Any]
+    arguments: dict[str, JsonValue]
 
 
 class Message(_Part):
