@@ -84,7 +84,8 @@ def _from_question(row: Row) -> bool:
 
 def _from_multiple_choice(row: Row) -> bool:
     """MMLU's and ARC's rows. A prompt whose reference is one of its `choices` is left as written."""
-    if isinstance(question := unpacked(row.get("question")), dict) and "stem" in question:
+    question = unpacked(row.get("question"))
+    if isinstance(question, dict) and "stem" in question:
         row |= {"question": question["stem"], "choices": question.get("choices")}
     key = next((name for name in ("reference", "answerkey", "answer") if name in row), None)
     if not (key and row.keys() & {"prompt", "question"}):

@@ -143,11 +143,13 @@ def _message(given: Any) -> Row:
     renamed = {"from": "role", "value": "content"}
     message: Row = {renamed.get(name) or name: value for name, value in given.items()}
     role = _role(given)
-    if isinstance(parts := message.get("content"), list):
+    parts = message.get("content")
+    if isinstance(parts, list):
         if not all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in parts):
             raise Invalid("a message has a part that is not text.")
         message["content"] = "".join(part["text"] for part in parts)
-    if role == "function_call" and isinstance(calls := unpacked(message.get("content")), dict | list):
+    calls = unpacked(message.get("content")) if role == "function_call" else None
+    if isinstance(calls, dict | list):
         message["content"] = ""
         message["tool_calls"] = [{"type": "function", "function": call} for call in _as_list(calls)]
     elif call := message.pop("function_call", None):

@@ -65,9 +65,10 @@ class Rows:
     def missing(self, columns: Iterable[str]) -> set[str]:
         """Those that no row has."""
         missing = set(columns)
-        rows = iter(self)
-        while missing and (row := next(rows, None)) is not None:
+        for row in self if missing else ():
             missing -= row.keys()
+            if not missing:
+                break
         return missing
 
     def _parsed(self) -> Iterator[Any]:
@@ -154,7 +155,8 @@ class _JsonValues:
                 raise self._invalid("Expecting ',' or ']'", self._position)
 
     def _take(self, character: str) -> bool:
-        if found := self._next_character() == character:
+        found = self._next_character() == character
+        if found:
             self._position += 1
         return found
 

@@ -81,7 +81,8 @@ def sheet_rows(data: bytes, needed: Collection[str]) -> Iterator[dict[str, str]]
     found = {}
     for name, rows in sheets.items():
         headers = (number for number, cells in enumerate(rows[:HEADER_ROWS]) if _named(cells, needed))
-        if (number := next(headers, None)) is not None:
+        number = next(headers, None)
+        if number is not None:
             found[name] = rows[number:]
     if not found:
         raise _no_header(next((cells for rows in sheets.values() for cells in rows), []), needed)

@@ -120,7 +120,8 @@ class TaskFile:
         is_table = self.columns.rows.is_table
         if as_text(row.get("group", "")).strip().lower() in _NO_GROUP:
             del row["group"]
-        if is_table and isinstance(cell := row.get("reference"), str) and cell.strip() in _SHEET_ERRORS:
+        cell = row.get("reference")
+        if is_table and isinstance(cell, str) and cell.strip() in _SHEET_ERRORS:
             raise Invalid(f"its reference is the spreadsheet's error {cell.strip()}.")
         if grader == "script":
             return

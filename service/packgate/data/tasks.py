@@ -29,7 +29,8 @@ class Written(float):
 
     @classmethod
     def parse(cls, text: str) -> float:
-        if repr(plain := float(text)) == text:
+        plain = float(text)
+        if repr(plain) == text:
             return plain
         number = cls(text)
         number.text = text

@@ -9,7 +9,8 @@ from packgate.storage.tables import Job, Worker, now
 
 def beat(session: Session, own: Worker, seconds: float) -> Worker:
     session.exec(delete(Worker).where(col(Worker.alive_until) < now() - timedelta(days=1)))
-    session.add(row := Worker.find(session, id=own.id) or Worker(**own.model_dump(exclude={"seq"})))
+    row = Worker.find(session, id=own.id) or Worker(**own.model_dump(exclude={"seq"}))
+    session.add(row)
     row.alive_until = now() + timedelta(seconds=seconds)
     return row
 

@@ -133,8 +133,9 @@ def _probe_fused(packed: Runner) -> Runner:
     with _probing(network):
         fault = _fault(partial(_logits, fused), _attempt(partial(_logits, packed)))
     # The kernel itself runs only outside the probe's fp32, and checks itself as it starts.
-    if not fault and isinstance(found := _attempt(partial(_logits, fused)), str):
-        fault = found
+    if not fault:
+        found = _attempt(partial(_logits, fused))
+        fault = found if isinstance(found, str) else ""
     return replace(packed, reason=f"Its attention is not fused, as {fault}.") if fault else fused
 
 

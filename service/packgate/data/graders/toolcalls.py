@@ -84,7 +84,8 @@ def _body(text: str, opener: re.Match[str]) -> tuple[str, int]:
     """What the tags hold, and where they end."""
     closer = _TAGS[opener[0]]
     start = opener.start() if opener[0] == "<function=" else opener.end()
-    if closer and (end := text.find(closer, opener.end())) >= 0:
+    end = text.find(closer, opener.end()) if closer else -1
+    if closer and end >= 0:
         return text[start:end], end + len(closer)
     following = text.find(opener[0], opener.end())
     end = following if following >= 0 else len(text)
