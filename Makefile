@@ -8,7 +8,7 @@ RATIOS ?= $(BENCH)/ratios.json
 DATA ?= $(or $(PACKGATE_TEST_DATA),../shared/data)
 CLUSTER := PATH="$(PARTS)/bin:$$PATH" $(BIN)/pytest --cluster
 
-.PHONY: install demo test test-cluster test-guide test-engines sweep gpu-check workloads faults bench lint openapi constraints
+.PHONY: install demo test test-slow test-cluster test-guide test-engines sweep gpu-check workloads faults bench lint openapi constraints
 
 install: .venv/installed
 
@@ -21,11 +21,14 @@ demo: install
 	$(BIN)/packgate demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
-# The API and acceptance tests again, and a short fault run, on PostgreSQL, Redis and S3.
+test-slow: install
+	$(BIN)/pytest --numprocesses 2 -m slow
+
+# The API and acceptance tests again, and a short fault run, on PostgreSQL, Redis and S3. ONLY names paths.
 test-cluster: install $(PARTS)/bin/weed
-	$(CLUSTER) --numprocesses 2 -m "not embedded"
+	$(CLUSTER) --numprocesses 2 -m "not embedded" $(ONLY)
 
 test-guide: install
 	$(BIN)/pytest --real --timeout 0 tests/acceptance/test_guide.py tests/acceptance/test_install.py

@@ -44,6 +44,7 @@ def release(line, served):
     return release
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_a_real_server_answers_from_the_restored_pack_after_a_rollback(line, served, knowing, tmp_path):
     line.in_production(knowing(range(17)), tasks(range(22)))

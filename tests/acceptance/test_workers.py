@@ -192,7 +192,9 @@ def test_an_audit_does_not_wait_behind_a_training_and_a_stopped_worker_returns_i
         trained = served.client.get(f"/packs/{job['pack']}/training")
         assert 0 < trained["steps"] < trained["planned_steps"]
         assert any("stopped at its time limit" in note for note in busy_again.report(job)["notes"])
-        assert "PACKGATE_JOB_HOURS" in busy_again.imported(knowing(range(17)), promote=False)["error"]
+        (worker,) = served.client.get("/workers")["items"]
+        with frozen(served, *psutil.Process(worker["pid"]).children()):
+            assert "PACKGATE_JOB_HOURS" in busy_again.imported(knowing(range(17)), promote=False)["error"]
         assert "Its worker was stopped." in [
             event.get("message") for event in served.client.events(job["id"])
         ]
@@ -209,6 +211,7 @@ def small_disk(folder, size):
         subprocess.run(["umount", "--lazy", folder], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_fails_the_job_and_leaves_production_whole(own_site, fresh, line_on, knowing, tmp_path):
     disk = tmp_path / ("worker0" if fresh() else "api0")
     with small_disk(disk, "64m"), own_site() as served:
@@ -257,6 +260,7 @@ def test_a_model_that_the_hub_lacks_is_named(own_site, line_on, monkeypatch):
     assert "no model 'nobody/nothing'" in job["error"]
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_a_job_on_two_ranks_survives_the_death_of_one(own_site, line_on, knowing):
     with own_site(gpus=2) as served:

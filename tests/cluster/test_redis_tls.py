@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from kombu.exceptions import OperationalError
+import redis
 
 from packgate.core.settings import Settings
 from packgate.jobs import broker
@@ -34,11 +34,11 @@ def reach(url):
 def test_rediss_accepts_only_a_trusted_certificate_for_its_own_host(port, tmp_path, monkeypatch):
     trusting = f"?ssl_ca_certs={tmp_path / 'cert.pem'}"
     assert reach(f"rediss://127.0.0.1:{port}/0{trusting}")
-    with pytest.raises(OperationalError, match="signed certificate"):
+    with pytest.raises(redis.ConnectionError, match="signed certificate"):
         reach(f"rediss://127.0.0.1:{port}/0")
-    with pytest.raises(OperationalError, match="Hostname mismatch"):
+    with pytest.raises(redis.ConnectionError, match="Hostname mismatch"):
         reach(f"rediss://localhost:{port}/0{trusting}")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
     assert reach(f"rediss://127.0.0.1:{port}/0")
-    with pytest.raises(OperationalError, match="Hostname mismatch"):
+    with pytest.raises(redis.ConnectionError, match="Hostname mismatch"):
         reach(f"rediss://localhost:{port}/0")

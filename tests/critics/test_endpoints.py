@@ -146,6 +146,7 @@ def test_a_key_reaches_its_endpoint_and_is_in_no_row_or_backup(api, registry, at
     restored.engine.dispose()
 
 
+@pytest.mark.slow
 @pytest.mark.embedded
 def test_it_works_against_transformers_serve(knowing):
     with socket.create_server(("127.0.0.1", 0)) as free:
