@@ -37,7 +37,7 @@ T = TypeVar("T")
 AnyRow = TypeVar("AnyRow", bound=Prompted)
 
 
-def load_network(folder: Path, dtype: Any = "auto", device: str = "cpu", **options: Any) -> Any:
+def load_network(folder: Path, dtype: Any = "auto", device: str = "cpu") -> Any:
     """The one place that reads a whole model: safetensors only, no remote code, no weight left random."""
     loader = _loader(AutoConfig.from_pretrained(folder, trust_remote_code=False))
     try:
@@ -49,7 +49,6 @@ def load_network(folder: Path, dtype: Any = "auto", device: str = "cpu", **optio
             trust_remote_code=False,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
-            **options,
         )
     except ImportError as error:
         raise EngineError(f"The worker lacks a library: {' '.join(str(error).split())}") from error

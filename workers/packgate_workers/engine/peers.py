@@ -77,7 +77,7 @@ def started(ranks: int) -> Iterator[Peers]:
 
 
 def _serve(channel: Connection) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
     logging.disable_progress_bar()
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
@@ -91,7 +91,8 @@ def _serve(channel: Connection) -> None:
                 return  # or rank 0 might wait for it in a collective operation
 
 
-def _end_with_parent() -> None:
+def end_with_parent() -> None:
+    """Standard input is a pipe from the parent, which closes however that ends."""
     os.read(0, 1)
     os._exit(0)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from packgate.data.suites import Opened
 from packgate.data.tasks import Assets, Task
 from packgate.gate.cache import Result
-from packgate.packs import packs
+from packgate.packs import lineage
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine import EngineError
@@ -49,9 +49,7 @@ def prompts() -> tuple[Task, ...]:
 def imported_model(attempt: Attempt, pack: Pack) -> Pack:
     """The whole model that the pack descends from, which may be the pack itself."""
     with attempt.read() as session:
-        while pack.parent:
-            pack = packs.get(session, pack.parent)
-    return pack
+        return lineage.root(session, pack)
 
 
 def measure(attempt: Attempt, candidate: Pack, reference: Pack) -> Drift | None:

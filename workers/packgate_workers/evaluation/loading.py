@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packgate.core.errors import Invalid
 from packgate.core.hashing import digest
-from packgate.packs import packs
+from packgate.packs import lineage, packs
 from packgate.storage.tables import Pack
 from packgate_workers.attempt import Attempt
 from packgate_workers.engine import adapters
@@ -89,9 +89,7 @@ def base_of(attempt: Attempt, pack: Pack) -> Pack | None:
     if not any(file["path"] == adapters.CONFIG for file in pack.files):
         return None
     with attempt.read() as session:
-        while pack.parent:
-            pack = packs.get(session, pack.parent)
-    return pack
+        return lineage.root(session, pack)
 
 
 def _has_configs(pack: Pack) -> bool:

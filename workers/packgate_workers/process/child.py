@@ -1,7 +1,6 @@
 """The process that runs jobs for a supervisor. It answers each with None, or with a fault's cause."""
 
 import gc
-import os
 import sys
 import threading
 from contextlib import suppress
@@ -19,7 +18,7 @@ from packgate.storage.registry import Registry
 from packgate.storage.tables import Worker
 from packgate_workers import pipeline
 from packgate_workers.attempt import Attempt
-from packgate_workers.engine import EngineError
+from packgate_workers.engine import EngineError, peers
 from packgate_workers.engine.runtime import Runtime
 
 log = structlog.get_logger("packgate_workers.process.child")
@@ -36,7 +35,7 @@ def run_job(registry: Registry, id: str, number: int, kills: int) -> None:
 
 
 def main() -> None:
-    threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    threading.Thread(target=peers.end_with_parent, daemon=True).start()
     logging.disable_progress_bar()
     logs.set_up((settings := Settings()).log_level)
     registry, channel = Registry(settings, for_worker=True), Connection(int(sys.argv[1]))
@@ -55,11 +54,6 @@ def main() -> None:
                 channel.send(f"{type(error).__name__}: {getattr(error, 'orig', error)}"[:1000])
             else:
                 channel.send(None)
-
-
-def _end_with_supervisor() -> None:
-    os.read(0, 1)
-    os._exit(0)
 
 
 if __name__ == "__main__":
