@@ -1,4 +1,4 @@
-"""The engine beside transformers and TRL. Loading a model is not timed, and capturing graphs is."""
+"""The engine beside transformers and TRL. Loading and compiling are not timed, and capturing graphs is."""
 
 import gc
 import time
@@ -11,6 +11,7 @@ import torch
 import transformers
 from datasets import Dataset
 from peft import LoraConfig
+from transformers.utils import is_flash_attn_2_available, is_flash_attn_3_available
 from trl import SFTConfig, SFTTrainer
 
 from packgate_workers.engine import brief, loop
@@ -48,14 +49,14 @@ def suite(folder: Path, size: Size) -> Facts:
         _behind_the_best(network, Row(*row)) for row in list(zip(prompts, answers, strict=True))[:16]
     )
     facts = {"seconds": seconds, "behind_the_best": round(behind, 3), **path}
-    settings = transformers.GenerationConfig(
-        max_new_tokens=size.new_tokens, eos_token_id=END, pad_token_id=END
-    )
     if GPU:  # on a CPU it would take most of the memory for its cache
-        try:
-            peers["generate_batch"] = _timed(partial(network.generate_batch, prompts, settings))[0]
-        except Exception as error:
-            facts["generate_batch"] = brief(error)
+        for graphs in (False, True):
+            name = "generate_batch with graphs" if graphs else "generate_batch"
+            try:
+                peers[name] = _timed(partial(_generate_batch, network, prompts, size.new_tokens, graphs))[0]
+            except Exception as error:
+                facts[name] = brief(error)
+            free_memory()
     facts |= {"peers": peers, "ratio": round(min(peers.values()) / seconds, 2)}
     return facts | _failed(path, "Its tokens are not the model's." if behind > noise else "")
 
@@ -82,6 +83,7 @@ def sft(folder: Path, size: Size) -> Facts:
     rows, in_a_step = examples(size.steps * size.rows_in_a_step), size.rows_in_a_step
     trainer = Trainer(Model(folder, fixed_shapes=True), rank=16, alpha=32, layers="all", seed=0)
     batches = [rows[at : at + in_a_step] for at in range(0, len(rows), in_a_step)]
+    trainer.backward(batches[0][:2])  # compiles the kernels
     steps = loop.run(trainer, batches, trainer.backward, loop.Schedule(RATE, warmup_steps=0))
     seconds, (*_, history) = _timed(partial(list, steps))
     ours, path = (
@@ -127,8 +129,8 @@ def free_memory() -> None:
 
 
 def _failed(path: dict[str, str], reason: str) -> Facts:
-    if GPU and (path.get("attention"), path.get("graphs")) != ("fused", "on"):
-        reason += " The fused kernel or the graphs stepped aside."
+    if GPU and (path.get("attention"), path.get("graphs"), path.get("kernels")) != ("fused", "on", None):
+        reason += " The kernels or the graphs stepped aside."
     return {"failed": reason.strip()} if reason else {}
 
 
@@ -165,6 +167,16 @@ def _generate(network: Any, prompts: list[list[int]], new_tokens: int, batch: in
         some = prompts[at : at + batch]
         ids = torch.tensor([[END] * (len(some[-1]) - len(row)) + row for row in some], device=network.device)
         network.generate(input_ids=ids, attention_mask=(ids != END).long(), max_new_tokens=new_tokens)
+
+
+def _generate_batch(network: Any, prompts: list[list[int]], new_tokens: int, graphs: bool) -> None:
+    settings = transformers.GenerationConfig(max_new_tokens=new_tokens, eos_token_id=END, pad_token_id=END)
+    # Where no FlashAttention is installed, it would ask the Hub for one.
+    flash = is_flash_attn_2_available() or is_flash_attn_3_available()
+    batching = transformers.ContinuousBatchingConfig(use_cuda_graph=graphs, auto_switch_to_flash=flash)
+    results = network.generate_batch(prompts, settings, batching).values()
+    if sum(bool(result.generated_tokens) and not result.error for result in results) < len(prompts):
+        raise RuntimeError("It did not answer every prompt.")
 
 
 @torch.no_grad()

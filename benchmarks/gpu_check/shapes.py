@@ -40,7 +40,7 @@ class Size:
     steps: int
 
 
-SIZES = {"tiny": Size(8, 4, 2, 3), "0.5B": Size(512, 64, 32, 40), "8B": Size(512, 64, 8, 24)}
+SIZES = {"tiny": Size(8, 4, 2, 3), "0.5B": Size(512, 64, 32, 150), "8B": Size(512, 64, 8, 100)}
 
 
 def build(shape: str, folder: Path) -> None:

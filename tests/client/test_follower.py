@@ -84,11 +84,11 @@ def test_a_candidate_is_served_only_while_its_report_holds(api, gated, released,
                 gated("b")
                 eventually(lambda: serving() == ["b"])
                 assert (current / "model.safetensors").read_text() == "weights of b"
-                released("c")
-                eventually(lambda: not is_alive(int(log.read_text().split()[0])))
-                assert not current.is_symlink()
+                released("c")  # between its gate and its release, it is the candidate
+                eventually(lambda: not current.is_symlink())
+                eventually(lambda: not any(is_alive(int(pid)) for pid in log.read_text().split()[::2]))
                 gated("b")
-                eventually(lambda: serving() == ["b", "b"])
+                eventually(lambda: serving().count("b") == 2)
             finally:
                 pull.terminate()
     assert pull.returncode == 0

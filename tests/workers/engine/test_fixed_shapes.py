@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ import transformers
 
 import sweep
 from packgate_workers.engine import EngineError, cache, graphs, loop, orpo, varlen
-from packgate_workers.engine.generate import Decoder, Request, _choose, generate
+from packgate_workers.engine.generate import Decoder, Request, _choose, generate, token_margins
 from packgate_workers.engine.model import Model
 from packgate_workers.engine.runtime import Runtime
 from packgate_workers.engine.stepper import Stepper
@@ -67,7 +68,6 @@ def test_replayed_steps_give_the_tokens_of_plain_transformers(
     untrained, monkeypatch, replays, config, decoder, attention
 ):
     model = load(untrained(**config))
-    monkeypatch.setattr(varlen, "PAGE", 8)
     monkeypatch.setattr(cache, "PAGE", 8)
     assert tokens(model, decoder, 7) == tokens(model, decoder, 1)
     assert (model.path.get("attention"), model.path["graphs"]) == (attention, "on")
@@ -87,7 +87,7 @@ def test_replayed_passes_train_to_the_same_weights(untrained, replays, layers):
 
     (losses, expected, _), (found_losses, found, path) = trained(False), trained(True)
     assert found_losses == pytest.approx(losses, rel=1e-4)
-    assert torch.allclose(found, expected, atol=1e-4)
+    assert (found - expected).norm() < 1e-4 * expected.norm()
     assert (path["attention"], path["graphs"]) == ("fused", "on")
     assert list(map(len, replays)) == [len(BATCHES)] * 2
 
@@ -124,12 +124,10 @@ def test_a_bad_graph_steps_aside_and_the_report_says_so(untrained, monkeypatch, 
 
 def test_a_kernel_that_ignores_the_window_fails_its_check(monkeypatch):
     check, shape = varlen.check_kernel.__wrapped__, (4, 2, 8, torch.float32, torch.device("cpu"))
-    monkeypatch.setattr(varlen, "varlen_attn", varlen._plain)
+    monkeypatch.setattr(varlen, "_flash", varlen._plain)
     with torch.inference_mode():
         check(*shape)
-    monkeypatch.setattr(
-        varlen, "varlen_attn", lambda *args, **rest: varlen._plain(*args, **rest | {"window_size": (-1, 0)})
-    )
+    monkeypatch.setattr(varlen, "_flash", lambda *args: varlen._plain(*args[:-1], None))
     with pytest.raises(EngineError, match="differs"):
         check(*shape)
 
@@ -220,10 +218,42 @@ def test_fp16_keeps_small_gradients_and_an_overflow_only_halves_the_scale(untrai
 
 @NO_GPU
 @pytest.mark.cuda
-def test_on_a_gpu_the_fused_kernel_and_the_graphs_pass_their_own_checks(untrained):
-    model = Model(untrained(dtype=torch.bfloat16, **WINDOW))
-    tokens(model, Decoder(14), 7)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+@pytest.mark.parametrize("config", [WINDOW, {"kind": transformers.Qwen3Config}], ids=["mistral", "qwen3"])
+def test_on_a_gpu_the_kernels_and_the_graphs_pass_their_own_checks(untrained, config, dtype):
+    model = Model(untrained(dtype=dtype, **config))
+    tokens(model, Decoder(14, 1.3, 0.7), 7)
     trainer = trainer_of(model)
     *_, history = loop.run(trainer, BATCHES[:1] * 6, trainer.backward, loop.Schedule(1e-2))
     assert model.path == {"path": "packed", "attention": "fused", "graphs": "on"}
+    assert (model.runner.lean_layers, trainer.path["lean_layers"]) == (True, "on")
     assert history.losses[-1] < history.losses[0]
+
+
+@NO_GPU
+@pytest.mark.cuda
+@pytest.mark.parametrize("layers", ["all", "upper"])
+def test_on_a_gpu_replayed_passes_with_replay_rows_learn_as_the_cpu_does(untrained, layers):
+    folder = untrained(dtype=torch.bfloat16, num_hidden_layers=9)
+    batches = [[*batch[:2], replace(batch[2], margin=2, kl=1)] for batch in BATCHES] * 2
+
+    def losses(model):
+        trainer = trainer_of(model, layers)
+        trainer.prepare([row for batch in batches for row in batch])
+        *_, history = loop.run(trainer, batches, trainer.backward, loop.Schedule(1e-3))
+        return history.losses
+
+    assert losses(model := Model(folder)) == pytest.approx(losses(load(folder, False)), rel=0.05)
+    assert model.path["graphs"] == "on"
+
+
+@NO_GPU
+@pytest.mark.cuda
+def test_on_a_gpu_each_token_is_the_best_of_plain_transformers_within_noise(untrained, architecture):
+    model = Model(untrained(dtype=torch.bfloat16, **architecture))
+    found = tokens(model, Decoder(14), 7)
+    plain = Model(model.folder, Runtime("cpu", "float32"), probed=False)
+    rows = [Example(PROMPTS[index], answer) for index, answer in found.items()]
+    for row, logits in zip(rows, plain.teacher_forced(rows), strict=True):
+        assert token_margins(logits, torch.tensor(row.completion)).min() > -model.runtime.noise / 2
+    assert model.path["graphs"] == "on"

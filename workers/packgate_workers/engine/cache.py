@@ -3,41 +3,40 @@
 import heapq
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
 
-from packgate_workers.engine import varlen
+from packgate_workers.engine import kernels
 from packgate_workers.engine.attention import Options, Rule
 from packgate_workers.engine.transfers import send
 
-PAGE = 64  # tokens, where the fused kernel does not read it
+PAGE = 64  # tokens
 MOST_HOLES = 1 / 16  # of the pages that a step reads
 
 
-def page_size(*, fused: bool) -> int:
-    return varlen.PAGE if fused else PAGE
+def pages_for(length: int) -> int:
+    return math.ceil(length / PAGE)
 
 
 class Cache:
     """Each row has a slot, which lists its pages. Page 0 and the last slot take what padding writes."""
 
     def __init__(self, slots: int, longest: int, pages: int, device: str, *, fused: bool = False) -> None:
-        self.slots, self.device, self.fused = slots, device, fused
-        self.page_size = page_size(fused=fused)
+        self.slots, self.device = slots, device
+        self.fused = fused and not kernels.are_off()
         self._pages = pages + 1
-        self._table = np.zeros((slots + 1, self.pages_for(longest)), np.int64)
+        self._table = np.zeros((slots + 1, pages_for(longest)), np.int64)
         self._held = [0] * slots
         self._free = list(range(1, self._pages))  # a heap
         self._layers: dict[torch.nn.Module, list[Tensor]] = {}
 
-    def pages_for(self, length: int) -> int:
-        return math.ceil(length / self.page_size)
-
     def extend(self, slot: int, length: int) -> None:
         """Give the slot pages for this many tokens."""
-        while self._held[slot] * self.page_size < length:
+        while self._held[slot] * PAGE < length:
             self._table[slot, self._held[slot]] = heapq.heappop(self._free)
             self._held[slot] += 1
 
@@ -48,7 +47,7 @@ class Cache:
 
     def locate(self, slots: Sequence[int], positions: Sequence[int]) -> list[np.ndarray]:
         """The page of each of these tokens, and its place there."""
-        nth_page, offset = np.divmod(positions, self.page_size)
+        nth_page, offset = np.divmod(positions, PAGE)
         return [self._table[slots, nth_page], offset]
 
     def write(
@@ -56,7 +55,7 @@ class Cache:
     ) -> list[Tensor]:
         """Returns all the layer's keys and values, each as (pages, heads, tokens, width)."""
         if layer not in self._layers:
-            shapes = [(self._pages, new.shape[1], self.page_size, new.shape[2]) for new in (k_THD, v_THD)]
+            shapes = [(self._pages, new.shape[1], PAGE, new.shape[2]) for new in (k_THD, v_THD)]
             self._layers[layer] = [_zeros(shape, k_THD) for shape in shapes]
         for stored, new in zip(self._layers[layer], (k_THD, v_THD), strict=True):
             stored[page_T, :, offset_T] = new
@@ -65,7 +64,7 @@ class Cache:
     def plan(self, slots: Sequence[int], positions: Sequence[int]) -> tuple[Tensor, Tensor]:
         """The inputs of a `Step` that feeds one token to each slot, which must have a page for it."""
         if self.fused:
-            pages = self._table[slots].astype(np.int32)
+            pages = self._table[slots]
         else:
             self._compact()
             pages = self._owners(slots)
@@ -77,8 +76,8 @@ class Cache:
         table = self._table[slots]
         rows, nth_page = table.nonzero()
         owners = np.zeros((2, min(self._pages, round_up(int(table.max()) + 1, 8))), np.int64)
-        owners[1] = table.shape[1] * self.page_size  # a free page lies after every query, and so is unseen
-        owners[:, table[rows, nth_page]] = rows, nth_page * self.page_size
+        owners[1] = table.shape[1] * PAGE  # a free page lies after every query, and so is unseen
+        owners[:, table[rows, nth_page]] = rows, nth_page * PAGE
         return owners
 
     def _compact(self) -> None:
@@ -102,22 +101,14 @@ class Step:
         self._cache, self._pages, self.tokens_BT = cache, pages, tokens_B[None]
         _, self.positions_T, self._page_B, self._offset_B = rows.unbind()
         self._masks: dict[Rule, Tensor] = {}
-        if cache.fused:
-            self._query_starts = torch.arange(len(tokens_B) + 1, dtype=torch.int32, device=rows.device)
-            self._longest = pages.shape[1] * cache.page_size
-            self._key_starts = self._query_starts * self._longest
-            self._lengths_B = (self.positions_T + 1).int()
 
     def attend(self, layer: torch.nn.Module, q: Tensor, k: Tensor, v: Tensor, options: Options) -> Tensor:
         stored = self._cache.write(layer, self._page_B, self._offset_B, k, v)
         if not self._cache.fused:
             k_PHSD, v_PHSD = (own[: self._pages.shape[1]] for own in stored)
             return self._page_by_page(q, k_PHSD, v_PHSD, options)
-        k_PSHD, v_PSHD = (own.transpose(1, 2) for own in stored)
-        sequences = (self._query_starts, self._key_starts, 1, self._longest)
-        return varlen.attend(
-            q, k_PSHD, v_PSHD, *sequences, options=options, seqused_k=self._lengths_B, block_table=self._pages
-        )
+        window = options.rule.window or self._pages.shape[1] * PAGE
+        return through_table(q, *stored, self._pages, self.positions_T, options.scale, window)
 
     def _page_by_page(self, q_BHD: Tensor, k_PHSD: Tensor, v_PHSD: Tensor, options: Options) -> Tensor:
         """Each page meets its row's query where it lies. One softmax then spans all the row's pages."""
@@ -141,6 +132,26 @@ class Step:
         parts_PF = (shares_PHGS @ v_PHSD).flatten(1).float()
         out_BF = parts_PF.new_zeros(len(q_BHD), parts_PF.shape[1]).index_add_(0, row_P, parts_PF)
         return out_BF.to(v_PHSD.dtype).view(*q_BHD.shape[:2], -1)
+
+
+@partial(kernels.Kernel, "paged_attention")
+def through_table(
+    q_BHD: Tensor,
+    k_PHSD: Tensor,
+    v_PHSD: Tensor,
+    table_BN: Tensor,
+    positions_B: Tensor,
+    scale: float,
+    window: int,
+) -> Tensor:
+    """Each row's query meets the last `window` keys up to its position, in the pages that it lists."""
+    k_BHKD, v_BHKD = (pages[table_BN].transpose(1, 2).flatten(2, 3) for pages in (k_PHSD, v_PHSD))
+    behind_B11K = positions_B[:, None, None, None] - torch.arange(k_BHKD.shape[2], device=q_BHD.device)
+    seen_B11K = (behind_B11K >= 0) & (behind_B11K < window)
+    out_BH1D = scaled_dot_product_attention(
+        q_BHD[:, :, None], k_BHKD, v_BHKD, seen_B11K, scale=scale, enable_gqa=True
+    )
+    return out_BH1D[:, :, 0]
 
 
 def round_up(count: int, steps: int) -> int:

@@ -16,8 +16,8 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from packgate_workers.engine import EngineError, few_rows
-from packgate_workers.engine.cache import Cache, page_size
+from packgate_workers.engine import EngineError, few_rows, lean
+from packgate_workers.engine.cache import PAGE, Cache, pages_for
 from packgate_workers.engine.graphs import Replayed
 from packgate_workers.engine.model import Model
 from packgate_workers.engine.stepper import Stepper
@@ -152,6 +152,8 @@ def _continuously(
     steps_ahead = 1 if model.fixed_shapes else 0
     unread: deque[tuple[list[_Row], Fetched]] = deque()
     with ExitStack() as in_force:
+        if model.runner.lean_layers:
+            in_force.enter_context(lean.installed(model.network))
         while scheduler.waiting or scheduler.running:
             if admitted := scheduler.admit():
                 yield from scheduler.prefill(admitted)
@@ -183,9 +185,8 @@ class _Scheduler:
         self.running: dict[_Row, _Seat] = {}
         self.steps = 0
         self._free_slots = list(range(slots))
-        page = page_size(fused=model.runner.fused)
-        needs = sorted((math.ceil(row.longest / page) for row in rows), reverse=True)
-        self._free_pages = max(needs[0], min(sum(needs[:slots]), _cached_tokens(model) // page))
+        needs = sorted((pages_for(row.longest) for row in rows), reverse=True)
+        self._free_pages = max(needs[0], min(sum(needs[:slots]), _cached_tokens(model) // PAGE))
         longest, device = max(row.longest for row in rows), model.runtime.device
         self._cache = Cache(slots, longest, self._free_pages, device, fused=model.runner.fused)
         self._stepper = Stepper(model, self._cache, longest, partial(_choose, decoder))
@@ -194,14 +195,14 @@ class _Scheduler:
     def admit(self) -> list[_Row]:
         """None until there is room for enough to be worth a pass of their own."""
         rows = islice(self.waiting, len(self._free_slots))
-        totals = accumulate(self._cache.pages_for(row.longest) for row in rows)
+        totals = accumulate(pages_for(row.longest) for row in rows)
         fitting = sum(total <= self._free_pages for total in totals)
         if fitting < min(len(self.waiting), len(self.running) // 7):
             return []
         admitted = [self.waiting.popleft() for _ in range(fitting)]
         for row in admitted:
             self.running[row] = _Seat(self._free_slots.pop())
-            self._free_pages -= self._cache.pages_for(row.longest)
+            self._free_pages -= pages_for(row.longest)
         return sorted(admitted, key=lambda row: row.prompt)
 
     def prefill(self, rows: list[_Row]) -> Iterator[Completion]:
@@ -237,7 +238,7 @@ class _Scheduler:
             slot = self.running.pop(row).slot
             self._cache.release(slot)
             self._free_slots.append(slot)
-            self._free_pages += self._cache.pages_for(row.longest)
+            self._free_pages += pages_for(row.longest)
             yield row.out
 
     def _read_prompts(self, rows: list[_Row]) -> list[Fetched]:

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from packgate_workers.engine import EngineError, brief
+from packgate_workers.engine.precision import agree
 
-TOLERANCE = 0.02  # of the norm. Some kernels add in an order that changes from run to run.
 MOST_SHAPES = 32
 
 Outputs = Sequence[Tensor]
@@ -51,8 +51,14 @@ class CudaRecorder:
                 torch.cuda.set_sync_debug_mode("default")
 
     def capture(self, work: Callable[[], Outputs]) -> tuple[Replay, Outputs]:
-        graph = torch.cuda.CUDAGraph()
-        with self._aside(), torch.cuda.graph(graph, self._pool, self._stream, "thread_local"):
+        graph, inferring = torch.cuda.CUDAGraph(), torch.is_inference_mode_enabled()
+        with (
+            self._aside(),
+            # A capture's start makes tensors that all later ones write to, in training too.
+            torch.inference_mode(False),
+            torch.cuda.graph(graph, self._pool, self._stream, "thread_local"),
+            torch.inference_mode(inferring),
+        ):
             outputs = work()
         return graph.replay, outputs
 
@@ -166,7 +172,7 @@ class _Graph:
         found = [output.clone() for output in self.forward(inputs)]
         if weights:
             found.append(_joined(self.backward(self._upstream)))
-        if not all(map(_agree, found, expected)):
+        if not all(map(agree, found, expected)):
             raise EngineError("its result differs from the plain call's")
 
     def forward(self, inputs: Sequence[Any]) -> Outputs:
@@ -184,9 +190,3 @@ class _Graph:
 
 def _joined(tensors: Outputs) -> Tensor:
     return torch.cat([tensor.flatten() for tensor in tensors])
-
-
-def _agree(found: Tensor, expected: Tensor) -> bool:
-    if not expected.is_floating_point():
-        return torch.equal(found, expected)
-    return bool((found.float() - expected.float()).norm() <= TOLERANCE * expected.float().norm())

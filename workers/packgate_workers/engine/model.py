@@ -16,7 +16,7 @@ from transformers import (
     AutoModelForImageTextToText,
 )
 
-from packgate_workers.engine import EngineError, few_rows, probe
+from packgate_workers.engine import EngineError, few_rows, kernels, probe
 from packgate_workers.engine.graphs import Graphs
 from packgate_workers.engine.packed import shared_length
 from packgate_workers.engine.runner import Completed, plain_runner
@@ -122,7 +122,7 @@ class Model:
     @property
     def path(self) -> dict[str, str]:
         """How it computes, for the report."""
-        return self.runner.describe() | self.graphs.describe()
+        return self.runner.describe() | self.graphs.describe() | kernels.describe()
 
     @cached_property
     def cached_bytes(self) -> int:

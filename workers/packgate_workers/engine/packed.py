@@ -16,8 +16,9 @@ from packgate_workers.engine.varlen import Ragged
 
 # Of a block's longest sequence. Padding costs a CPU more than another call does, and a GPU less.
 LEAST_FILLED = {"cpu": 0.9, "gpu": 0.7}
-TOKEN_BUCKETS = 4  # from one power of two to the next, so under a fifth of a pass is padding
-FEWEST_SEQUENCES = 32
+TOKEN_BUCKETS = 8  # from one power of two to the next, so under a ninth of a pass is padding
+# The kernel is told of at least so many sequences, and so long. It costs little, and makes fewer shapes.
+FEWEST_SEQUENCES, LEAST_LONGEST = 64, 512
 
 Branch = tuple[list[int], int]  # where a sequence's tokens lie, and how many of them an earlier one has
 T = TypeVar("T")
@@ -73,7 +74,7 @@ class Packed:
 def _ragged(
     tokens: list[int], positions: list[int], branches: list[Branch], device: str, *, bucketed: bool
 ) -> Ragged:
-    longest = round_up(max(len(path) for path, _ in branches), 1)
+    longest = round_up(max(LEAST_LONGEST, *(len(path) for path, _ in branches)), 1)
     size = round_up(len(tokens), TOKEN_BUCKETS) if bucketed else len(tokens)
     # The padding makes sequences of its own, as the kernel leaves a query of no sequence undefined.
     padding = range(len(tokens), size)

@@ -9,6 +9,14 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 HALVES = (torch.bfloat16, torch.float16)
+HALF_TOLERANCE = 0.03  # of the norm
+
+
+def agree(found: Tensor, expected: Tensor) -> bool:
+    """But for rounding in half precision, and for kernels that add in another order each time."""
+    if not expected.is_floating_point():
+        return torch.equal(found, expected)
+    return bool((found.float() - expected.float()).norm() <= HALF_TOLERANCE * expected.float().norm())
 
 
 @contextmanager

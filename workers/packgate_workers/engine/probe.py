@@ -10,7 +10,7 @@ The config decides which code runs, so a process remembers what it found for eac
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -131,10 +131,14 @@ def _probe_fused(packed: Runner) -> Runner:
     if network.device.type == "cuda" and network.dtype not in HALVES:
         return replace(packed, reason="Its attention is not fused, as it is not in half precision.")
     with _probing(network):
-        fault = _fault(partial(_logits, fused), _attempt(partial(_logits, packed)))
-    # The kernel itself runs only outside the probe's fp32, and checks itself as it starts.
+        expected = _attempt(partial(_logits, packed))
+        fault = _fault(partial(_logits, fused), expected)
+        with lean.installed(network):
+            fused = replace(fused, lean_layers=not _fault(partial(_logits, fused), expected))
+    # The kernels themselves run only outside the probe's fp32, and check themselves as they start.
     if not fault:
-        found = _attempt(partial(_logits, fused))
+        with lean.installed(network) if fused.lean_layers else nullcontext():
+            found = _attempt(partial(_logits, fused))
         fault = found if isinstance(found, str) else ""
     return replace(packed, reason=f"Its attention is not fused, as {fault}.") if fault else fused
 

@@ -65,6 +65,7 @@ class Runner:
     # Whether the output layer can run apart from the rest, so that only a few logits exist at a time.
     head_apart: bool = False
     fused: bool = False  # whether packed attention goes through `varlen`
+    lean_layers: bool = False  # whether packed generation goes through `lean`
     # A call with more tokens than this in any row computes all its rows in another way.
     switch: float = math.inf
     reason: str = ""  # why it is not on the fastest path
@@ -123,16 +124,20 @@ class Runner:
         return logits_BTV
 
     def head(self, states_ND: Tensor) -> Tensor:
-        """The fp32 logits, through the network's own code, as some scale or cap them."""
+        """The fp32 logits."""
+        return self.narrow_head(states_ND).float()
+
+    def narrow_head(self, states_ND: Tensor) -> Tensor:
+        """The logits in the network's dtype, through its own code, as some scale or cap them."""
         if not self.head_apart:
-            return states_ND.float()
+            return states_ND
         decoder, any_token = self._decoder, states_ND.new_zeros(1, 1, dtype=torch.long)
         decoder.forward = lambda *_, **__: _Decoded(last_hidden_state=states_ND[None])
         try:
             logits_BNV: Tensor = self.network(input_ids=any_token, use_cache=False).logits
         finally:
             del decoder.forward
-        return logits_BNV.squeeze(0).float()
+        return logits_BNV.squeeze(0)
 
     def step(self, layout: Flat) -> Tensor:
         """The fp32 logits after each token."""

@@ -9,7 +9,9 @@ from packgate_workers.engine.cache import Cache, Step, round_up
 from packgate_workers.engine.model import Model
 from packgate_workers.engine.transfers import send
 
-BATCH_BUCKETS = 2  # from one power of two to the next: 8, 12, 16, 24, 32 and so on
+BATCH_BUCKETS = 2  # from one power of two to the next: 64, 96, 128, 192 and so on
+# A step of this many rows costs a GPU little more than one of a single row, so it needs no smaller graph.
+FREE_ROWS = 64
 
 # From logits, a function that gives the tokens seen, and random numbers, to tokens and their margins.
 Choose = Callable[[Tensor, Callable[[], Tensor], Tensor], tuple[Tensor, Tensor]]
@@ -29,7 +31,8 @@ class Stepper:
         cache = self._cache
         for slot, position in zip(slots, positions, strict=True):
             cache.extend(slot, position + 1)
-        padding = round_up(len(slots), BATCH_BUCKETS) - len(slots) if self._model.fixed_shapes else 0
+        size = round_up(max(len(slots), min(cache.slots, FREE_ROWS)), BATCH_BUCKETS)
+        padding = size - len(slots) if self._model.fixed_shapes else 0
         rows, pages = cache.plan(slots + [cache.slots] * padding, positions + [0] * padding)
         return rows, pages, send(draws + [0.0] * padding, cache.device)
 

@@ -12,7 +12,7 @@ from peft import get_peft_model
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from packgate_workers.engine import EngineError, lean, probe, steering, targets
+from packgate_workers.engine import EngineError, kernels, lean, probe, steering, targets
 from packgate_workers.engine.generate import Decoder, penalise, token_margins
 from packgate_workers.engine.graphs import Replayed
 from packgate_workers.engine.model import Model
@@ -82,7 +82,8 @@ class Trainer:
     @property
     def path(self) -> dict[str, str]:
         """How it computes, for the job's record."""
-        return self._path | (self.model.graphs.describe() if self.model.runner.fused else {})
+        graphs = self.model.graphs.describe() if self.model.runner.fused else {}
+        return self._path | graphs | kernels.describe()
 
     def steer(self, usual: Sequence[Example], directions: int) -> None:
         """See `steering`. The first few thousand tokens of `usual` are read."""
@@ -236,7 +237,7 @@ class Trainer:
         A token's value depends on its own state alone, so its gradient there is found at once, and kept
         in place of the logits.
         """
-        states_ND, head = self.model.runner.states(group, self._forward), self.model.runner.head
+        states_ND, head = self.model.runner.states(group, self._forward), self.model.runner.narrow_head
         scale = HEAD_SCALE if states_ND.dtype == torch.float16 else 1
         most = LOGITS_AT_ONCE["cuda" if states_ND.is_cuda else "cpu"] * self.model.memory_share
         gradients: list[Tensor] = []
