@@ -109,7 +109,7 @@ class Tour:
         run(f"job cancel {run('next ' + ids['rejected'] + ' --detach')}")
         run(f"waive {ids['rejected']} {ids['lost']} --reason known")
         run(f"waive {ids['rejected']} --withdraw")
-        run(f"surgery --base {ids['rejected']} --no-promote {FEW_STEPS}")
+        ids["spare"] = run(f"surgery --base {ids['rejected']} --no-promote {FEW_STEPS} --json")["pack"]
         ids["better"] = run("push ../better --max-new-tokens 4 --no-promote --json")["pack"]
         run(f"promote {ids['better']}")
         run("rollback")
@@ -196,7 +196,7 @@ class Tour:
         self.settle()
         self.run_each(
             f"""webhook delete {self.ids["webhooks"]}, erase --suite s t5 --yes, suite delete spare,
-            dataset upload spare s.jsonl, dataset delete spare, pack delete {self.ids["rejected"]} --dry-run,
+            dataset upload spare s.jsonl, dataset delete spare, pack delete {self.ids["spare"]},
             model delete other, gc"""
         )
 

@@ -91,6 +91,10 @@ class TrainingRequest(PackRequest):
     min_gap: float | None = Field(None, ge=-1, le=1)
     """Refuse a preference dataset whose `gap` is below this."""
 
+    def stored(self) -> dict[str, Any]:
+        """A `batch_size` that is left out depends on the worker's device, so it must stay left out."""
+        return self.model_dump(exclude={"recipe": {"batch_size"} - self.recipe.model_fields_set})
+
 
 class NewVariant(Spec):
     name: Name

@@ -1,11 +1,13 @@
 import random
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from packgate.schemas.recipes import Recipe
-from packgate_workers.training.batches import plan
+from packgate.schemas.requests import TrainingRequest
+from packgate_workers.training.batches import filling_a_card, plan
 
 sizes = st.lists(st.integers(1, 40), min_size=1, max_size=3)
 
@@ -39,3 +41,20 @@ def test_unstratified_repeats_each_anchor_exactly_so_often():
         ("failure", 2),
         ("anchor", 10),
     }
+
+
+@pytest.mark.parametrize(
+    ("asked", "rows", "tokens", "size"),
+    [
+        ({}, 100_000, 128, 32),
+        ({}, 2_000, 128, 12),
+        ({}, 300, 128, 4),
+        ({}, 100_000, 8_000, 4),
+        ({"batch_size": 4}, 100_000, 128, 4),
+        ({"accumulation": 8}, 100_000, 128, 4),
+        ({"max_steps": 900}, 100_000, 128, 4),
+    ],
+)
+def test_a_step_fills_a_card_only_if_enough_are_left_and_none_was_asked_for(asked, rows, tokens, size):
+    stored = TrainingRequest(dataset="chats", method="sft", recipe=asked).stored()
+    assert filling_a_card(TrainingRequest(**stored).recipe, [tokens] * rows) == size

@@ -45,7 +45,7 @@ class Cache:
             heapq.heappush(self._free, page)
         self._table[slot], self._held[slot] = 0, 0
 
-    def locate(self, slots: Sequence[int], positions: Sequence[int]) -> list[np.ndarray]:
+    def locate(self, slots: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
         """The page of each of these tokens, and its place there."""
         nth_page, offset = np.divmod(positions, PAGE)
         return [self._table[slots, nth_page], offset]
@@ -68,7 +68,8 @@ class Cache:
         else:
             self._compact()
             pages = self._owners(slots)
-        rows = np.stack([slots, positions, *self.locate(slots, positions)])
+        seats = np.array([slots, positions])
+        rows = np.stack([*seats, *self.locate(*seats)])
         return send(rows, self.device), send(pages, self.device)
 
     def _owners(self, slots: Sequence[int]) -> np.ndarray:

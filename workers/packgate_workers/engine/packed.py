@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
@@ -58,9 +59,9 @@ class Packed:
         """Have the forward pass store each sequence's keys and values in its slot."""
         for slot, path in zip(slots, self.paths, strict=True):
             cache.extend(slot, len(path))
-        token_slots = [slot for slot, path in zip(slots, self.paths, strict=True) for _ in path]
-        positions = [position for path in self.paths for position in range(len(path))]
-        sources = [index for path in self.paths for index in path]
+        token_slots = np.repeat(slots, [len(path) for path in self.paths])
+        positions = np.concatenate([np.arange(len(path)) for path in self.paths])
+        sources = np.concatenate(self.paths)
         page, offset = (send(own, cache.device) for own in cache.locate(token_slots, positions))
         self._sink = (cache, page, offset, send(sources, cache.device))
 

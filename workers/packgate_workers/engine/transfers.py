@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 
 def send(values: Any, device: str | torch.device, dtype: torch.dtype | None = None) -> Tensor:
     """A list or an array, as a tensor on the device."""
-    tensor = torch.as_tensor(values, dtype=dtype)
+    array = np.asarray(values)  # which reads a list several times as fast as torch does
+    tensor = torch.as_tensor(array, dtype=dtype or (torch.float32 if array.dtype.kind == "f" else None))
     if torch.device(device).type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)

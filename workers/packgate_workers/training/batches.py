@@ -4,12 +4,28 @@ import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle, islice
+from statistics import fmean
 from typing import TypeVar
 
 from packgate.schemas.recipes import Optimising, Recipe
 
 Row = TypeVar("Row")
 BySuite = Mapping[str, Sequence[Row]]
+
+# With fewer tokens in a step, a GPU waits for the host or for its own memory.
+FILLING_TOKENS = 4096
+# A larger step means fewer of them, and a run learns less if it is left with too few.
+ENOUGH_STEPS = 500
+
+
+def filling_a_card(recipe: Optimising, lengths: Sequence[int]) -> int:
+    """The `batch_size` for rows of so many tokens. A recipe that speaks of its steps keeps its own."""
+    counts_steps = recipe.accumulation > 1 or recipe.min_steps or recipe.max_steps
+    if counts_steps or "batch_size" in recipe.model_fields_set:
+        return recipe.batch_size
+    to_fill = math.ceil(FILLING_TOKENS / fmean(lengths))
+    to_spare = len(lengths) * recipe.epochs // ENOUGH_STEPS
+    return max(recipe.batch_size, min(to_fill, to_spare))
 
 
 def plan(

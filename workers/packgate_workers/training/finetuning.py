@@ -55,6 +55,9 @@ def train(attempt: Attempt, request: TrainingRequest) -> Trained:
     rate = request.recipe.learning_rate or round(min(1e-3, 0.01 / math.sqrt(model.config.hidden_size)), 6)
     recipe = request.recipe.model_copy(update={"learning_rate": rate})
     encoded = [method.encode(model, row) for row in trained_on]
+    if model.fixed_shapes:
+        lengths = [sum(map(len, method.examples(row))) for row in encoded]
+        recipe = recipe.model_copy(update={"batch_size": batches.filling_a_card(recipe, lengths)})
     tests = [method.encode(model, row) for row in held_out] if method.test else []
     steps = batches.epochs({"": encoded}, recipe, random.Random(recipe.seed))
     facts: dict[str, Any] = {"rows": len(trained_on), "like_holdout": len(listed) - len(rows)}
@@ -66,7 +69,8 @@ def train(attempt: Attempt, request: TrainingRequest) -> Trained:
         trainer.prepare([example for row in encoded for example in method.examples(row)])
     fingerprints = {fingerprint for row in trained_on for fingerprint in row.fingerprints}
     backward = partial(method.backward, trainer, recipe)
-    history = long_run.run(attempt, trainer, steps, backward, recipe, [base.digest, sorted(fingerprints)])
+    inputs = [base.digest, sorted(fingerprints), recipe.batch_size]
+    history = long_run.run(attempt, trainer, steps, backward, recipe, inputs)
 
     if method.test and tests:
         facts |= method.test(trainer, tests)
