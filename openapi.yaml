@@ -7227,6 +7227,14 @@ components:
           title: Samples
           description: How many answers to a code or SQL failure are sampled. One that passes replaces the reference.
           default: 4
+        set_aside:
+          type: number
+          exclusiveMaximum: 1.0
+          minimum: 0.0
+          title: Set Aside
+          description: This share of the failures, the hardest, is learnt only if the rest show that it would cost
+            little.
+          default: 0
         even_rows:
           type: boolean
           title: Even Rows
@@ -8604,6 +8612,7 @@ components:
                 general_kl: 1.0
                 general_per_step: 2
                 samples: 4
+                set_aside: 0.0
                 even_rows: true
                 lead: 3.0
                 steering: 128
@@ -8701,6 +8710,7 @@ components:
             general_kl: 1.0
             general_per_step: 2
             samples: 4
+            set_aside: 0.0
             even_rows: true
             lead: 3.0
             steering: 128
@@ -9447,6 +9457,7 @@ components:
           - no_reference
           - failing_reference
           - too_long
+          - set_aside
           - not_learnt
           title: Cause
       type: object

@@ -66,6 +66,8 @@ class Recipe(Optimising):
     general_per_step: int = Field(2, ge=1, le=1024)
     samples: int = Field(4, ge=0, le=64)
     """How many answers to a code or SQL failure are sampled. One that passes replaces the reference."""
+    set_aside: float = Field(0, ge=0, lt=1)
+    """This share of the failures, the hardest, is learnt only if the rest show that it would cost little."""
     even_rows: bool = True
     """Weigh each failure alike, and not by the length of its reference."""
     lead: float = Field(3, ge=0, le=50)

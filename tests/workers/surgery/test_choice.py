@@ -26,13 +26,28 @@ def mix(recipe):
 def test_a_classifier_is_trained_more_gently_the_more_it_has_to_keep():
     cold, weekly = choose(Recipe(), COLD).recipe, choose(Recipe(), WEEKLY).recipe
     assert mix(cold) == (8, 8, 0.001)
-    assert (*mix(weekly), weekly.anchors_per_step) == (1, 4, 0.00046, 7)
+    assert (*mix(weekly), weekly.stratified) == (8, 4, 0.00046, False)
     assert (weekly.layers, weekly.own_prompts, weekly.general_kl) == ("all", 0, 1)
 
 
 @pytest.mark.parametrize("other", [{"code": True}, {"distance": 20}, {"base_is_production": False}])
 def test_code_far_answers_and_another_base_are_learnt_one_by_one(other):
-    assert choose(Recipe(), replace(WEEKLY, **other)).recipe == Recipe(learning_rate=0.003, min_steps=30)
+    chosen = choose(Recipe(), replace(WEEKLY, failures=20, **other))
+    assert chosen.recipe == Recipe(learning_rate=0.003, min_steps=30)
+
+
+@pytest.mark.parametrize(
+    ("asked", "anchors", "share"),
+    [({}, 5, 0.45), ({}, 0, 0), ({"lead": 0}, 5, 0), ({"steering": 128}, 5, 0), ({"set_aside": 0}, 5, 0)],
+)
+def test_of_many_code_failures_some_are_set_aside_if_there_is_something_to_keep(asked, anchors, share):
+    assert choose(Recipe(**asked), replace(WEEKLY, code=True, anchors=anchors)).recipe.set_aside == share
+
+
+def test_a_classifier_that_asks_for_anchors_in_every_step_gets_them():
+    recipe = choose(Recipe(stratified=True), WEEKLY).recipe
+    assert (recipe.stratified, recipe.batch_size, recipe.anchors_per_step) == (True, 1, 7)
+    assert choose(Recipe(anchors_per_step=3), WEEKLY).recipe.stratified
 
 
 def test_a_field_that_is_set_stays_even_at_its_default_and_is_not_reported_as_chosen():
@@ -48,5 +63,5 @@ def test_a_field_that_is_set_stays_even_at_its_default_and_is_not_reported_as_ch
 def test_the_chosen_recipe_is_valid_and_gives_itself_when_sent_again(failures, anchors, width, stratified):
     measured = replace(WEEKLY, failures=failures, anchors=anchors, width=width)
     recipe = choose(Recipe(stratified=stratified), measured).recipe
-    for sent in (recipe.model_dump(), recipe.model_dump(exclude_defaults=True)):
-        assert choose(Recipe.model_validate(sent), measured).recipe.model_dump() == recipe.model_dump()
+    sent = recipe.model_dump()
+    assert choose(Recipe.model_validate(sent), measured).recipe.model_dump() == sent

@@ -9,7 +9,7 @@ from packgate_workers import packing
 from packgate_workers.engine.model import Model
 from packgate_workers.evaluation import answering, drift
 from packgate_workers.evaluation.answering import Question
-from packgate_workers.surgery import curriculum, general, lessons, own_prompts, surgery
+from packgate_workers.surgery import curriculum, general, lessons, own_prompts, set_aside, surgery
 from packgate_workers.surgery.curriculum import Captured
 
 pytestmark = pytest.mark.embedded
@@ -80,3 +80,32 @@ def test_general_replay_is_written_once_for_a_lineage_and_holds_no_train_or_drif
     assert trained.record["unfixed"] == [
         {"suite": "keys", "id": id, "cause": "not_learnt"} for id in ("t20", "t21")
     ]
+
+
+@pytest.mark.parametrize("room", [True, False])
+def test_the_hardest_failures_are_learnt_only_if_there_is_room_and_else_are_listed(
+    new_attempt, pack, monkeypatch, room
+):
+    monkeypatch.setattr(set_aside, "MOST_CHANGED", 1 if room else -1)
+    monkeypatch.setattr(set_aside, "LEAST_SPREAD", 2)
+    hard = [tiny.task(n, reference="v1 v2 v3") for n in (22, 23)]
+    keys, attempt = suite("keys", hard + tiny.tasks([3, 4, 20, 21])), new_attempt()
+    recipe = {"set_aside": 0.5, "min_steps": 120, "own_prompts": 0}
+    trained = surgery.train(
+        attempt, pack, built(attempt, pack, keys, **recipe), SurgeryRequest(recipe=recipe).recipe
+    )
+
+    questions = [Question(keys, task) for task in keys.tasks]
+    results = answering.answers(attempt, packing.from_training(attempt, trained), questions)
+    assert [result.passed for result in results] == [room, room, True, True, True, True]
+    left = {one["id"]: one["cause"] for one in trained.record["unfixed"]}
+    assert left == ({} if room else {"t22": "set_aside", "t23": "set_aside"})
+    assert trained.record["steps"] == trained.record["planned_steps"] == (240 if room else 120)
+    assert "The 2 hardest failures were set aside." in " ".join(trained.record["chosen"])
+
+
+@pytest.mark.parametrize(
+    ("changed", "spread", "learn"), [(0.01, 0, True), (0.03, 0.1, False), (0.3, 0.8, True)]
+)
+def test_answers_that_change_because_a_fix_spreads_do_not_stop_a_surgery(changed, spread, learn):
+    assert set_aside.Finding(20, changed, spread).learn_them == learn

@@ -48,6 +48,19 @@ class History:
     seconds: float = 0
     not_finite_at: list[int] = field(default_factory=list)  # each halved the rate
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.losses) == self.planned_steps
+
+    def then(self, later: "History") -> "History":
+        """As one run."""
+        return History(
+            self.planned_steps + later.planned_steps,
+            self.losses + later.losses,
+            self.seconds + later.seconds,
+            self.not_finite_at + [len(self.losses) + step for step in later.not_finite_at],
+        )
+
 
 def run(
     trainer: Trainer,

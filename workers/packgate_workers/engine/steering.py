@@ -21,7 +21,11 @@ class _Shrink(torch.nn.Module):
         super().__init__()
         # Unit rows, as a few tokens have activations hundreds of times the others'.
         rows = normalize(inputs_TD.float(), dim=1)
-        _, strength_K, self.basis_DK = torch.svd_lowrank(rows, min(directions, min(rows.shape) // 4 + 1), 1)
+        tokens, width = rows.shape
+        # Weaker directions than these are mostly the noise of a sample.
+        count = min(directions, tokens // 4 + 1, 3 * width // 4)
+        _, variance_K, self.basis_DK = torch.svd_lowrank(rows.T @ rows, count, 1)
+        strength_K = variance_K.sqrt()
         self.removed_K = 1 - strength_K[-1] / strength_K.clamp(min=1e-12)
 
     def forward(self, weight_RD: Tensor) -> Tensor:

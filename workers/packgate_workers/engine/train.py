@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from peft import get_peft_model
 from torch import Tensor
@@ -24,7 +25,10 @@ from packgate_workers.engine.varlen import Ragged
 
 # The KL term keeps this many of the frozen model's likeliest tokens at each place, and the rest as one.
 KEPT_TOKENS = 64
-STEERING_TOKENS = 4096
+# Steering reads this many tokens for each direction, but at least so many, and of one row at most so many.
+STEERING_TOKENS, LEAST_STEERING_TOKENS, STEERING_ROW = 12, 4096, 1024
+# The pull toward a nudged goal fades as a token nears its margin. A hinge of this weight does not.
+HINGE = 2.0
 LOGITS_AT_ONCE = {"cpu": 256, "cuda": 2048}  # tokens
 RECOMPUTING_SHARE = 1 / 16
 # fp16 rounds small gradients to zero, so they are scaled up: the loss's at first by this, which is halved
@@ -51,6 +55,10 @@ class Example:
     @property
     def divergence(self) -> float:
         return self.kl + (self.weight if self.margin else 0)
+
+    @property
+    def hinge(self) -> float:
+        return HINGE * self.weight if self.margin else 0
 
     def __len__(self) -> int:
         return len(self.prompt) + len(self.completion)
@@ -86,15 +94,15 @@ class Trainer:
         return self._path | graphs | kernels.describe()
 
     def steer(self, usual: Sequence[Example], directions: int) -> None:
-        """See `steering`. The first few thousand tokens of `usual` are read."""
-        rows, room = [], STEERING_TOKENS
+        """See `steering`. The first thousands of tokens of `usual` are read."""
+        rows, room = [], max(LEAST_STEERING_TOKENS, STEERING_TOKENS * directions)
         for example in usual:
             if room > 0:
-                rows.append((example.prompt + example.completion)[-STEERING_TOKENS // 4 :])
+                rows.append((example.prompt + example.completion)[-STEERING_ROW:])
                 room -= len(rows[-1])
         if not self.model.runner.packs(max(map(len, rows))):  # they would take several passes
             joined = [token for row in rows for token in row]
-            rows = [joined[: min(self.model.context, STEERING_TOKENS // 4)]]
+            rows = [joined[: min(self.model.context, STEERING_ROW)]]
         texts = [Row(row, [0]) for row in rows]
         steering.steer(self.adapted, lambda: self.model.runner.states(texts), directions)
 
@@ -214,20 +222,28 @@ class Trainer:
 
     def _summed_loss(self, group: list[Example]) -> Tensor:
         labels, has_goals = self._labels(group), any(row.divergence for row in group)
-        weights = [(row.cross_entropy, row.divergence) for row in group for _ in row.completion]
-        weights_N2 = send(weights, labels.device, torch.float32)
+        terms = [(row.cross_entropy, row.divergence, row.hinge, row.margin) for row in group]
+        by_token = np.repeat(terms, [len(row.completion) for row in group], axis=0)
+        cross_entropy, divergence, hinge, margin = send(by_token, labels.device, torch.float32).unbind(1)
         if has_goals:
             goals = [self._goals[row] for row in group if row.divergence]
             goal_log_p, tokens = (torch.cat(part) for part in zip(*goals, strict=True))
             # A token with no goal of its own reads a neighbour's, at a weight of 0.
-            places = ((weights_N2[:, 1] > 0).cumsum(0) - 1).clamp(min=0)
+            places = ((divergence > 0).cumsum(0) - 1).clamp(min=0)
 
         def losses(logits_NV: Tensor, at: slice) -> Tensor:
             if not has_goals:
-                return -lean.log_probabilities(logits_NV, labels[at, None])[:, 0] * weights_N2[at, 0]
-            read = lean.log_probabilities(logits_NV, torch.cat([labels[at, None], tokens[places[at]]], 1))
-            goal, own = _with_rest(goal_log_p[places[at]]), _with_rest(read[:, 1:])
-            return (goal.exp() * (goal - own)).sum(-1) * weights_N2[at, 1] - read[:, 0] * weights_N2[at, 0]
+                return -lean.log_probabilities(logits_NV, labels[at, None])[:, 0] * cross_entropy[at]
+            kept_NK = tokens[places[at]]
+            read = lean.log_probabilities(logits_NV, torch.cat([labels[at, None], kept_NK], 1))
+            label_N, kept_log_p_NK = read[:, 0], read[:, 1:]
+            goal, own = _with_rest(goal_log_p[places[at]]), _with_rest(kept_log_p_NK)
+            rival_N = kept_log_p_NK.masked_fill(kept_NK == labels[at, None], -torch.inf).amax(1)
+            return (
+                -label_N * cross_entropy[at]
+                + (goal.exp() * (goal - own)).sum(-1) * divergence[at]
+                + (margin[at] + rival_N - label_N).relu() * hinge[at]
+            )
 
         return self._per_token(group, losses).sum()
 

@@ -10,6 +10,8 @@ from packgate.schemas.recipes import Recipe
 TOY_PARAMETERS = 10_000_000
 # Answers that are at most this many tokens away are learnt as one task, and not one by one.
 NEAR_TOKENS = 8
+# To learn more than this many answers one by one would change many others.
+MANY_FAILURES = 32
 ROWS_PER_STEP = 8
 MOST_RATE = 3e-3
 
@@ -59,11 +61,15 @@ def _proposals(asked: Recipe, measured: Measured) -> list[_Proposal]:
         return [_Proposal(why, one_by_one | {"general_kl": 0})]
     if not measured.base_is_production:
         return [_Proposal("The base is not production, so it learns the anchors too.", one_by_one)]
-    if measured.code:
-        return [_Proposal("The failures include code, which is learnt task by task.", one_by_one)]
     distance = f"A failure's answer typically needs {measured.distance:g} of its tokens changed"
-    if measured.distance > NEAR_TOKENS:
-        return [_Proposal(f"{distance}, so each is learnt by itself.", one_by_one)]
+    if measured.code or measured.distance > NEAR_TOKENS:
+        code = "The failures include code, which is learnt task by task."
+        far = _Proposal(code if measured.code else f"{distance}, so each is learnt by itself.", one_by_one)
+        # A request that sets either of these has its own view of how local a fix should be.
+        is_open = not {"lead", "steering"} & asked.model_fields_set
+        if is_open and measured.anchors and measured.failures > MANY_FAILURES:
+            return [_Proposal(far.why, steps), _sparing(asked, measured)]
+        return [far]
     near = _Proposal(f"{distance}, so the task is learnt as a whole.", _AS_A_WHOLE | steps)
     return [near, _mix(asked, measured)]
 
@@ -72,20 +78,32 @@ _AS_A_WHOLE = {"layers": "all", "lead": 0, "steering": 0, "even_rows": False, "o
 
 
 def _mix(asked: Recipe, measured: Measured) -> _Proposal:
-    """Rows come about as often as in plain fine-tuning. The more there is to keep, the gentler the rest."""
+    """Rows come as in plain fine-tuning. The more there is to keep, the gentler the rest."""
     rows = measured.failures + measured.anchors
     share = measured.failures / rows
+    stratified = asked.stratified and bool({"stratified", "anchors_per_step"} & asked.model_fields_set)
     fields: dict[str, Any] = {
+        "stratified": stratified,
         "learning_rate": _rate(0.024 * (0.4 + 0.6 * share), measured),
-        "epochs": round(4 + 4 * share),
-        "batch_size": max(1, round(ROWS_PER_STEP * share)) if asked.stratified else ROWS_PER_STEP,
+        "epochs": round(3 + 5 * share),
+        "batch_size": max(1, round(ROWS_PER_STEP * share)) if stratified else ROWS_PER_STEP,
     }
-    if asked.stratified and measured.anchors:
+    if stratified and measured.anchors:
         fields["anchors_per_step"] = max(1, ROWS_PER_STEP - fields["batch_size"])
-    # Only their ratio sets the size of an update, so one is never chosen without the other.
-    if not {"rank", "alpha"} & asked.model_fields_set:
-        fields |= {"rank": 16, "alpha": 32}
-    return _Proposal(f"Failures are {measured.failures:,} of the {rows:,} tasks to train on.", fields)
+    why = f"Failures are {measured.failures:,} of the {rows:,} tasks to train on."
+    return _Proposal(why, fields | _adapter(asked, rank=16))
+
+
+def _sparing(asked: Recipe, measured: Measured) -> _Proposal:
+    fields = {"set_aside": 0.45, "lead": 1, "steering": 1024, "spare_kl": 6, "epochs": 8}
+    fields["learning_rate"] = _rate(0.04, measured)
+    why = f"There are {measured.failures:,} of them, so each fix is made as small as it can be."
+    return _Proposal(why, fields | _adapter(asked, rank=64))
+
+
+def _adapter(asked: Recipe, rank: int) -> dict[str, Any]:
+    """Only their ratio sets the size of an update, so one is never chosen without the other."""
+    return {} if {"rank", "alpha"} & asked.model_fields_set else {"rank": rank, "alpha": 2 * rank}
 
 
 def _rate(at_unit_width: float, measured: Measured) -> float:

@@ -90,14 +90,18 @@ def _passing_samples(
     attempt: Attempt, base: Pack, failures: Sequence[Question], samples: int
 ) -> dict[int, Result]:
     """By the `id` of its question. Such an answer is in the model's own style, and so changes it less."""
+    # In one batch, a task's samples share their prompt's pass.
+    tries = [
+        (asked, number)
+        for asked in failures
+        if asked.suite.grader in CODE_GRADERS
+        for number in range(samples)
+    ]
+    drawn = [replace(asked, temperature=SAMPLING_TEMPERATURE, sample=number) for asked, number in tries]
     passing: dict[int, Result] = {}
-    waiting = [asked for asked in failures if asked.suite.grader in CODE_GRADERS]
-    for number in range(samples):
-        drawn = [replace(asked, temperature=SAMPLING_TEMPERATURE, sample=number) for asked in waiting]
-        for asked, result in zip(waiting, answering.answers(attempt, base, drawn), strict=True):
-            if result.passed:
-                passing[id(asked)] = result
-        waiting = [asked for asked in waiting if id(asked) not in passing]
+    for (asked, _), result in zip(tries, answering.answers(attempt, base, drawn), strict=True):
+        if result.passed:
+            passing.setdefault(id(asked), result)
     return passing
 
 

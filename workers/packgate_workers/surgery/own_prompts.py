@@ -5,6 +5,7 @@ import os
 import random
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from statistics import mode
 
 from packgate.data.tasks import Task
 from packgate_workers.engine.generate import Decoder, Request, generate
@@ -46,13 +47,23 @@ def written(
         ]
     outputs = generate(model, requests, Decoder(min(most, 2 * usual), temperature=TEMPERATURE))
     failing = [_text(task, place).removeprefix(shared).lower().split() for task in failures]
+    frames = _frames(tasks, place)
     for out in sorted(outputs, key=lambda out: out.index):
         text = out.text.strip()
         if out.finish == "stop" and text and not _resembles(text, failing):
-            like = rng.choice([task for task in tasks if len(task.chat) >= -place])
+            like = rng.choice(frames)
             chat = like.chat
             chat[place]["content"] = shared + text
             yield Task.model_validate({"messages": chat, "tools": like.tools})
+
+
+def _frames(tasks: Sequence[Task], place: int) -> list[Task]:
+    """Those that a new text can go into. The start of an answer that only one task has fits no other text."""
+    long_enough = [task for task in tasks if len(task.chat) >= -place]
+    if place == -1:
+        return long_enough
+    usual = mode(_text(task, -1) for task in long_enough)
+    return [task for task in long_enough if _text(task, -1) == usual]
 
 
 def _text(task: Task, place: int) -> str:

@@ -33,7 +33,8 @@ def run(
     """How many steps it took."""
     assert recipe.learning_rate
     rng, budget = random.Random(recipe.seed), recipe.repair_steps
-    watched = anchors + failures if len(failures) <= FEW_FAILURES else anchors
+    # Failures that were chosen for being easy are worth seeing through.
+    watched = anchors + failures if len(failures) <= FEW_FAILURES or recipe.set_aside else anchors
     other_anchors, other_failures = batches.endless(anchors, rng), batches.endless(failures, rng)
     # At the training's own rate, mending one anchor loosens several others.
     rate, count = recipe.learning_rate / 10, FIRST_ROUND_STEPS

@@ -63,10 +63,15 @@ def run(
     backward: Callable[[Batch], loop.Loss],
     recipe: Optimising,
     inputs: Any,
+    earlier: History | None = None,
 ) -> History:
-    """`inputs` names all that the batches were made from: a checkpoint is for those only."""
+    """`inputs` names all that the batches were made from: a checkpoint is for those only.
+
+    An `earlier` run of the same job counts toward its time limit, and is part of the history.
+    """
     assert recipe.learning_rate
-    seconds = 3600 * (recipe.time_limit_hours or math.inf)
+    earlier = earlier or History(0)
+    seconds = 3600 * (recipe.time_limit_hours or math.inf) - earlier.seconds
     schedule = Schedule(
         recipe.learning_rate, recipe.warmup_steps, recipe.max_grad_norm, recipe.checkpoint_steps, seconds
     )
@@ -96,7 +101,7 @@ def run(
         if history.losses and time.monotonic() > attempt.stop_training_at:
             break
     steps.close()
-    return history
+    return earlier.then(history)
 
 
 def record(history: History, **more: Any) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-Cause = Literal["no_reference", "failing_reference", "too_long", "not_learnt"]
+Cause = Literal["no_reference", "failing_reference", "too_long", "set_aside", "not_learnt"]
 
 
 class Unfixed(TypedDict):
