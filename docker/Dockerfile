@@ -27,6 +27,8 @@ CMD ["serve", "--no-worker", "--host", "0.0.0.0"]
 
 # torch's Linux wheel brings the CUDA libraries, and NVIDIA's container runtime the driver.
 FROM base AS worker
+# Triton builds each kernel's launcher with a C compiler.
+RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev && rm -r /var/lib/apt/lists
 RUN --mount=from=wheel,source=/wheel,target=/wheel \
     pip install --constraint /wheel/constraints.txt "$(echo /wheel/*.whl)[worker]"
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility

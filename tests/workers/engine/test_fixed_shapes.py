@@ -132,6 +132,17 @@ def test_a_kernel_that_ignores_the_window_fails_its_check(monkeypatch):
         check(*shape)
 
 
+def test_torch_takes_the_fused_kernels_arguments_and_has_its_gradient():
+    q, k = (torch.empty(*size, 16, device="meta").half().requires_grad_() for size in ((9, 4), (12, 2)))
+    starts = torch.empty(3, dtype=torch.int32, device="meta")
+    out = varlen._flash(q, k, k, starts, starts, 512, 0.25, 5)
+    assert [own.shape for own in (out, *torch.autograd.grad(out.sum(), (q, k)))] == [
+        q.shape,
+        q.shape,
+        k.shape,
+    ]
+
+
 def test_the_host_never_waits_in_a_step_and_its_work_does_not_grow_with_the_model(untrained):
     def host_work(layers):
         trainer = trainer_of(model := load(untrained(num_hidden_layers=layers)))

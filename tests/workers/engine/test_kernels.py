@@ -1,11 +1,19 @@
-"""The Triton kernels against their plain functions in fp32, and the check that they make as they start."""
+"""The Triton kernels against their plain functions in fp32, and the check that they make as they start.
+
+With Triton installed and TRITON_INTERPRET=1, the kernels run on the CPU too, in fp16.
+"""
+
+import os
 
 import pytest
 import torch
 
 from packgate_workers.engine import cache, kernels, lean
 
-NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU.")
+INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
+DEVICE = "cpu" if INTERPRETED else "cuda"
+DTYPES = [torch.float16] if INTERPRETED else [torch.bfloat16, torch.float16]
+NO_GPU = pytest.mark.skipif(not (INTERPRETED or torch.cuda.is_available()), reason="There is no GPU.")
 
 
 def gate(random):
@@ -46,11 +54,11 @@ CASES = {
 
 @NO_GPU
 @pytest.mark.cuda
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
 @pytest.mark.parametrize("case", CASES)
 def test_a_kernel_gives_the_result_and_gradient_of_its_plain_function(case, dtype):
     def random(*shape, gradient=False):
-        return torch.randn(shape, dtype=dtype, device=kernels.DEVICE, requires_grad=gradient)
+        return torch.randn(shape, dtype=dtype, device=DEVICE, requires_grad=gradient)
 
     torch.manual_seed(0)
     kernel, *arguments = CASES[case](random)
@@ -87,6 +95,9 @@ def test_a_good_kernel_is_checked_once_and_then_runs_alone(monkeypatch):
     calls = []
     double = kernels.Kernel("double", lambda x: calls.append("plain") or x * 2)
     double.run = lambda x: calls.append("kernel") or x + x
+    double(torch.full((3, 4), torch.inf).half())
+    assert "kernel" not in calls
+    calls.clear()
     for rows in (3, 5):
         double(torch.ones(rows, 4).half())
     assert (calls, kernels.describe()) == (["plain", "kernel", "kernel", "kernel"], {})

@@ -46,15 +46,15 @@ class Kernel:
         if first.device.type != DEVICE or first.dtype not in HALVES or _faults:
             return self.plain(first, *others)
         key = (first.dtype, first.shape[-1], first.requires_grad)
-        if key not in self._checked:
-            self._check(first, *others)
-            self._checked.add(key)
-        return (self.plain if _faults else self.run)(first, *others)
+        if key not in self._checked and not self._passes(first, *others):
+            return self.plain(first, *others)
+        self._checked.add(key)
+        return self.run(first, *others)
 
-    def _check(self, *arguments: Any) -> None:
+    def _passes(self, *arguments: Any) -> bool:
         expected = with_gradients(self.plain, arguments)
         if not all(tensor.isfinite().all() for tensor in expected):
-            return  # the caller's own check finds that, and it says nothing of the kernel
+            return False  # which says nothing of the kernel, so it is checked on the next call
         try:
             if not all(map(agree, with_gradients(self.run, arguments), expected)):
                 raise EngineError("its result differs from the plain function's")
@@ -62,6 +62,7 @@ class Kernel:
             if is_out_of_memory(error):
                 raise
             _faults.append(f"The {self._name} kernel could not be used: {brief(error)}")
+        return not _faults
 
 
 def with_gradients(function: Callable[..., Tensor], arguments: tuple[Any, ...]) -> list[Tensor]:
