@@ -38,7 +38,7 @@ def test_code_far_answers_and_another_base_are_learnt_one_by_one(other):
 
 @pytest.mark.parametrize(
     ("asked", "anchors", "share"),
-    [({}, 5, 0.45), ({}, 0, 0), ({"lead": 0}, 5, 0), ({"steering": 128}, 5, 0), ({"set_aside": 0}, 5, 0)],
+    [({}, 5, 0.5), ({}, 0, 0), ({"lead": 0}, 5, 0), ({"steering": 128}, 5, 0), ({"set_aside": 0}, 5, 0)],
 )
 def test_of_many_code_failures_some_are_set_aside_if_there_is_something_to_keep(asked, anchors, share):
     assert choose(Recipe(**asked), replace(WEEKLY, code=True, anchors=anchors)).recipe.set_aside == share

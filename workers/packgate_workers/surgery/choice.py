@@ -95,7 +95,7 @@ def _mix(asked: Recipe, measured: Measured) -> _Proposal:
 
 
 def _sparing(asked: Recipe, measured: Measured) -> _Proposal:
-    fields = {"set_aside": 0.45, "lead": 1, "steering": 1024, "spare_kl": 6, "epochs": 8}
+    fields = {"set_aside": 0.5, "lead": 1, "steering": 1024, "spare_kl": 6, "epochs": 8}
     fields["learning_rate"] = _rate(0.04, measured)
     why = f"There are {measured.failures:,} of them, so each fix is made as small as it can be."
     return _Proposal(why, fields | _adapter(asked, rank=64))
