@@ -27,7 +27,8 @@ def test_a_classifier_is_trained_more_gently_the_more_it_has_to_keep():
     cold, weekly = choose(Recipe(), COLD).recipe, choose(Recipe(), WEEKLY).recipe
     assert mix(cold) == (8, 8, 0.001)
     assert (*mix(weekly), weekly.stratified) == (8, 4, 0.00046, False)
-    assert (weekly.layers, weekly.own_prompts, weekly.general_kl) == ("all", 0, 1)
+    assert (weekly.layers, weekly.own_prompts) == ("all", 0)
+    assert [(one.general_kl, one.general_per_step) for one in (cold, weekly)] == [(1, 2), (0.37, 1)]
 
 
 @pytest.mark.parametrize("other", [{"code": True}, {"distance": 20}, {"base_is_production": False}])

@@ -86,6 +86,9 @@ def _mix(asked: Recipe, measured: Measured) -> _Proposal:
         "stratified": stratified,
         "learning_rate": _rate(0.024 * (0.4 + 0.6 * share), measured),
         "epochs": round(3 + 5 * share),
+        # Where most rows are known already their gradient is small, and full replay would drown it.
+        "general_kl": round(0.3 + 0.7 * share, 2),
+        "general_per_step": round(1 + share),
         "batch_size": max(1, round(ROWS_PER_STEP * share)) if stratified else ROWS_PER_STEP,
     }
     if stratified and measured.anchors:
