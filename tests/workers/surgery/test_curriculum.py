@@ -109,3 +109,14 @@ def test_the_hardest_failures_are_learnt_only_if_there_is_room_and_else_are_list
 )
 def test_answers_that_change_because_a_fix_spreads_do_not_stop_a_surgery(changed, spread, learn):
     assert set_aside.Finding(20, changed, spread).learn_them == learn
+
+
+@pytest.mark.parametrize(("most", "set_aside_at_the_end"), [(3, True), (7, False)])
+def test_max_steps_bounds_both_runs_together(new_attempt, pack, monkeypatch, most, set_aside_at_the_end):
+    monkeypatch.setattr(set_aside, "MOST_CHANGED", 1)
+    keys, attempt = suite("keys", tiny.tasks([3, 20, 21])), new_attempt()
+    recipe = {"set_aside": 0.5, "min_steps": 0, "max_steps": most, "own_prompts": 0, "repair_steps": 0}
+    lessons = built(attempt, pack, keys, **recipe)
+    record = surgery.train(attempt, pack, lessons, SurgeryRequest(recipe=recipe).recipe).record
+    assert record["steps"] == most
+    assert ("set_aside" in [one["cause"] for one in record["unfixed"]]) == set_aside_at_the_end

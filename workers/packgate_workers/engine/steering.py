@@ -24,8 +24,11 @@ class _Shrink(torch.nn.Module):
         tokens, width = rows.shape
         # Weaker directions than these are mostly the noise of a sample.
         count = min(directions, tokens // 4 + 1, 3 * width // 4)
-        _, variance_K, self.basis_DK = torch.svd_lowrank(rows.T @ rows, count, 1)
-        strength_K = variance_K.sqrt()
+        if tokens > width:  # their covariance is then the smaller matrix
+            _, variance_K, self.basis_DK = torch.svd_lowrank(rows.T @ rows, count, 1)
+            strength_K = variance_K.sqrt()
+        else:
+            _, strength_K, self.basis_DK = torch.svd_lowrank(rows, count, 1)
         self.removed_K = 1 - strength_K[-1] / strength_K.clamp(min=1e-12)
 
     def forward(self, weight_RD: Tensor) -> Tensor:

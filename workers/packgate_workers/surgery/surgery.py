@@ -50,14 +50,15 @@ def train(attempt: Attempt, base: Pack, curriculum: Curriculum, asked: Recipe) -
             for step in steps
         ]
 
-    def learn(failures: BySuite, earlier: History | None = None) -> History:
-        planned = with_replay(batches.plan(failures, anchors, recipe, rng))
+    def learn(failures: BySuite, earlier: History) -> History:
+        steps_left = recipe.max_steps - earlier.planned_steps if recipe.max_steps else None
+        planned = with_replay(batches.plan(failures, anchors, recipe, rng)[:steps_left])
         trainer.prepare([example for step in planned for example in step])
         inputs = [base.digest, curriculum.dataset.digest, len(_flat(failures))]
         return long_run.run(attempt, trainer, planned, trainer.backward, recipe, inputs, earlier)
 
-    history, notes, waiting = learn(failures), [], aside.lessons
-    if waiting and history.is_whole:
+    history, notes, waiting = learn(failures, History(0)), [], aside.lessons
+    if waiting and history.is_whole and history.planned_steps != recipe.max_steps:
         finding = set_aside.judge(trainer.model, aside, decoder)
         notes.append(str(finding))
         if finding.learn_them:
