@@ -16,6 +16,7 @@ from benchmarks.workloads import table, tasks
 from benchmarks.workloads.runs import Runs
 
 from packgate.core import logs
+from packgate.core.errors import Invalid
 from packgate.core.settings import Settings
 from packgate.data.suites import Opened
 from packgate.storage.registry import Registry
@@ -33,7 +34,7 @@ PLAIN_SFT = {
     ),
 }
 FIRST_RELEASE = PLAIN_SFT | {"learning_rate": 1e-3, "epochs": 8}
-WEEKS = 10
+FIXES = 10
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,19 @@ def compare(runs: Runs, name: str, workload: Workload, recipe: dict[str, Any], s
 
 def ten_weeks(runs: Runs, data: Path, part: tasks.Slice, recipe: dict[str, Any], seed: int) -> None:
     """After the run from cold, each week brings three more messages an intent. Every pack is released."""
-    production, label = runs.imported(), _label(recipe)
-    for week in range(WEEKS + 1):
-        name = f"week-{week:02}" if week else "cold"
+    label, recipe = _label(recipe), recipe | {"seed": seed}
+    cold = runs.figures(f"cold.{label}.{seed}", runs.imported(), tasks.banking(data, part, 10), recipe)
+    production, fixes = runs.pack(cold), 0
+    for week in range(1, 2 * FIXES):
         suite = tasks.banking(data, part, 10 + 3 * week)
-        production = runs.pack(
-            runs.figures(f"{name}.{label}.{seed}", production, suite, recipe | {"seed": seed})
-        )
+        try:
+            production = runs.pack(runs.figures(f"week-{week:02}.{label}.{seed}", production, suite, recipe))
+        except Invalid as refusal:  # production already passes the week's messages
+            print(f"week-{week:02}", refusal, flush=True)
+            continue
+        fixes += 1
+        if fixes == FIXES:
+            return
 
 
 def _label(recipe: dict[str, Any]) -> str:

@@ -73,11 +73,13 @@ class Runs:
             job = jobs.submit(session, "default", request, "benchmark")
             jobs.claim(session, job, "benchmark", 0)
         attempt = Attempt(self.registry, job.id, job.attempt)
-        yield attempt
-        with attempt.write() as (session, job):
-            jobs.cancel(session, job.id, "benchmark")
-        shutil.rmtree(attempt.scratch)
-        shutil.rmtree(attempt.kept)
+        try:
+            yield attempt
+        finally:
+            with attempt.write() as (session, job):
+                jobs.cancel(session, job.id, "benchmark")
+            shutil.rmtree(attempt.scratch)
+            shutil.rmtree(attempt.kept)
 
 
 def _measured(attempt: Attempt, production: Pack, suite: Opened, request: SurgeryRequest) -> Figures:
