@@ -114,7 +114,9 @@ def test_a_task_that_an_ancestor_trained_on_is_never_a_holdout_pass(line, knowin
     line.in_production(knowing(NINETEEN), tasks(range(21), [30]))
     assert line.surgery()["promoted"]
     line.upload([task(20, "holdout"), task(21)], append=True)
+    line.gate({"type": "anchors"})  # so that the next pack ships even if it forgets t20
     assert line.surgery()["promoted"]
+    line.gate()
     line.upload([task(22)], append=True)
 
     report = line.report(line.surgery())
