@@ -269,7 +269,7 @@ def start_up() -> None:
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
-    commands = ["--help", "token list", "production", "releases", "job list", "rollback", "report r1"]
+    commands = ["--help", "token list", "production", "releases", "job list", "rollback", "report p1"]
     with _site() as site, tempfile.TemporaryDirectory() as compiled:
         rows.release(site.registry, 1, 30)
         given = environment(site.registry.settings.home)

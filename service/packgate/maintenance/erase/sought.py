@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 from packgate.core.hashing import digest
@@ -12,6 +13,7 @@ from packgate.data import leaks
 from packgate.data.tasks import Task, texts_in
 
 ERASED = "[erased]"
+TEXTS_REMEMBERED = 2**17
 
 # Scripts without spaces count by the character.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|\d+|[^\W\d_\u0e00-\u0e7f\u3040-\u9fff]+")
@@ -89,4 +91,9 @@ class Sought:
             return value
         if key not in _FREE_TEXT and (value in self.names or _OURS.fullmatch(value)):
             return self.digests.get(value, value)
-        return ERASED if self.is_in(value) else value
+        return ERASED if self._was_in(value) else value
+
+    @cached_property
+    def _was_in(self) -> Callable[[str], bool]:
+        """`is_in`, for after the rows are found. Every report repeats the same tasks and answers."""
+        return lru_cache(TEXTS_REMEMBERED)(self.is_in)
