@@ -2,7 +2,7 @@ import pytest
 
 from packgate.critics import labels
 from packgate.critics.labels import Rollout
-from packgate.data import datasets
+from packgate.data import dataset_file
 from packgate.data.tasks import Task
 from packgate.schemas.requests import RolloutRequest
 
@@ -47,7 +47,7 @@ def test_pairs_are_all_chosen_times_all_rejected_and_split_by_task():
     tasks = [Task(id=str(n), prompt=f"task {n}") for n in range(41)]
     request = RolloutRequest(loop="l", suite="s", test_share=0.25)
     rows = labels.preference_rows(tasks, [FOUR * 2] * 40 + [FOUR[:1] * 8], request)
-    found = datasets.statistics(rows)
+    found = dataset_file.statistics(rows)
     assert (len(rows), sum(found["pairs"].values()), found["pairs"]["test"] % 12) == (40, 40 * 2 * 6, 0)
     assert 0 < found["pairs"]["test"] < found["pairs"]["train"]
     assert (found["says_correct"]["chosen"], found["gap"]) == (1, pytest.approx(2 / 3))

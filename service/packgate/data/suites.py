@@ -1,6 +1,5 @@
 """Suites and their immutable versions."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -11,7 +10,7 @@ from sqlmodel import Session
 from packgate.core.errors import NotFound
 from packgate.core.hashing import digest
 from packgate.data import apart, leaks, stored
-from packgate.data.tasks import Assets, Split, Task
+from packgate.data.tasks import Assets, Task
 from packgate.schemas.suites import SuiteOptions
 from packgate.storage.store import Store
 from packgate.storage.tables import Suite
@@ -123,18 +122,6 @@ def _with_tasks(store: Store, suite: Suite, tasks: tuple[Task, ...]) -> Opened:
     return Opened(suite.name, suite.grader, tasks, assets, options.max_new_tokens, stop)
 
 
-_Kind = tuple[Split | None, tuple[str, ...], str | None]
-
-
 @lru_cache(maxsize=8)
-def _kinds(path: Path) -> set[_Kind]:
-    return apart.run(partial(_read_kinds, path), [path])
-
-
-def _read_kinds(path: Path) -> set[_Kind]:
-    kinds: set[_Kind] = set()
-    with path.open("rb") as lines:
-        for row in map(json.loads, lines):
-            for tags in [(tag,) for tag in row.get("tags", [])] or [()]:
-                kinds.add((row.get("split"), tags, row.get("label")))
-    return kinds
+def _kinds(path: Path) -> set[stored.Kind]:
+    return apart.run(partial(stored.kinds_in, path), [path])

@@ -7,7 +7,7 @@ from packgate.core.errors import Invalid
 from packgate.core.hashing import canonical
 from packgate.critics import labels
 from packgate.critics.labels import Rollout
-from packgate.data import datasets, suites
+from packgate.data import dataset_file, suites
 from packgate.jobs import jobs
 from packgate.packs import packs
 from packgate.schemas.requests import ChunkRequest, PinnedRollouts
@@ -54,7 +54,7 @@ def merge_chunks(attempt: Attempt) -> None:
             f"None of the {len(found)} tasks has both a chosen and a rejected critique. "
             "Sample more critiques, or train the critic by SFT first."
         )
-    stats = datasets.statistics(rows) | {"tasks": len(found), "rollouts": attempt.job.request}
+    stats = dataset_file.statistics(rows) | {"tasks": len(found), "rollouts": attempt.job.request}
     name = request.name or attempt.job.id
     dataset = Dataset(name=name, digest=suites.put_tasks(attempt.store, rows), rows=len(rows), stats=stats)
     with attempt.write() as (session, job):

@@ -13,7 +13,7 @@ from typing import Any
 from sqlmodel import Session, col, func, select
 
 from packgate.core.errors import Conflict
-from packgate.data import datasets, stored, suites
+from packgate.data import dataset_file, stored, suites
 from packgate.gate import gates
 from packgate.jobs import jobs
 from packgate.maintenance import contents
@@ -147,7 +147,7 @@ def _cut_datasets(session: Session, cuts: dict[str, Cut]) -> None:
             dataset.rows -= len(cut.rows)
             # A curriculum's figures say what was trained on, and stay.
             if dataset.rows and dataset.stats.keys() & {"completions", "pairs"}:
-                dataset.stats = dataset.stats | datasets.statistics(stored.each_task(cut.file))
+                dataset.stats = dataset.stats | dataset_file.statistics(stored.each_task(cut.file))
 
 
 def _files(session: Session, cuts: dict[str, Cut]) -> dict[str, int]:

@@ -14,7 +14,7 @@ from sqlmodel import Session
 from packgate.core.errors import Conflict, Invalid, TooLarge, missing_is_invalid
 from packgate.core.spec import Name, Spec
 from packgate.critics import endpoints
-from packgate.data import datasets, readers, suites, uploads
+from packgate.data import datasets, readers, suite_file, suites, uploads
 from packgate.gate import gates
 from packgate.schemas import responses
 from packgate.schemas.responses.data import UploadedDataset, UploadedSuite
@@ -145,7 +145,7 @@ def _is_curated(session: Session, caller: Caller, suite: str) -> bool:
     return not caller.may(needed)
 
 
-def _upload(form: SuiteForm, folder: Path, curated: bool) -> uploads.Upload:
+def _upload(form: SuiteForm, folder: Path, curated: bool) -> suite_file.Upload:
     databases = {}
     for number, database in enumerate(form.databases):
         if database.file.read(16) != b"SQLite format 3\0":
@@ -158,7 +158,7 @@ def _upload(form: SuiteForm, folder: Path, curated: bool) -> uploads.Upload:
     except UnicodeDecodeError as error:
         raise Invalid("script: it is not UTF-8 text.") from error
     default_holdout = 0 if form.append else 0.3
-    return uploads.Upload(
+    return suite_file.Upload(
         name=form.name,
         file=_saved_rows(form, folder),
         grader=form.grader,
