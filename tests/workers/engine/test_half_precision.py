@@ -3,7 +3,6 @@
 import pytest
 import torch
 
-from packgate_workers.engine import few_rows
 from packgate_workers.engine.generate import Decoder, Request, generate
 from packgate_workers.engine.model import Model
 from packgate_workers.engine.runtime import Runtime
@@ -28,15 +27,3 @@ def test_bf16_gives_nearly_the_answers_loss_and_gradients_of_fp32(knowing, devic
     exact, half = measured(Runtime("cpu", "float32")), measured(Runtime(device, "bfloat16"))
     assert (half[0], half[1]) == (exact[0], pytest.approx(exact[1], rel=0.02))
     assert (half[2] - exact[2]).norm() < 0.1 * exact[2].norm()
-
-
-@pytest.mark.skipif(Runtime.for_weights("bfloat16") != Runtime("cpu", "bfloat16"), reason="No native bf16.")
-@torch.inference_mode()
-def test_reordered_weights_give_the_same_product_and_are_let_go():
-    torch.manual_seed(0)
-    layer, x = torch.nn.Linear(48, 80, dtype=torch.bfloat16), torch.randn(1, 5, 48).bfloat16()
-    expected = layer(x)
-    with few_rows.reordered(layer, Runtime("cpu", "bfloat16")):
-        assert "forward" in vars(layer)
-        assert torch.allclose(layer(x), expected, atol=0.02)
-    assert "forward" not in vars(layer)

@@ -6,7 +6,7 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn import Linear, Module
+from torch.nn import Linear, Module, Parameter
 
 from packgate_workers.engine.runtime import Runtime
 
@@ -21,11 +21,9 @@ def transpose(network: Module) -> None:
 
 @contextmanager
 def reordered(network: Module, runtime: Runtime) -> Iterator[None]:
-    """For bf16, with no gradient. oneDNN reorders a weight on each call, unless it is given a copy."""
-    # Not PEFT's own matrices, which stay in fp32, nor any on a CPU that only emulates bf16.
-    layers = [layer for layer in _linear_layers(network) if layer.weight.dtype == torch.bfloat16]
-    native = runtime == Runtime.for_weights("bfloat16") == Runtime("cpu", "bfloat16")
-    if not native or _bytes(layers) > runtime.free_bytes() // 4:
+    """With no gradient. A product reorders its weight on each call, unless oneDNN is given a copy."""
+    layers = [layer for layer in _linear_layers(network) if layer.weight.dtype == runtime.torch_dtype]
+    if not _has_kernels(runtime) or _bytes(layers) > runtime.free_bytes() // 4:
         layers = []
     copies = [torch.ops.mkldnn._reorder_linear_weight(layer.weight, USUAL_ROWS) for layer in layers]
     for layer, weight in zip(layers, copies, strict=True):
@@ -37,8 +35,16 @@ def reordered(network: Module, runtime: Runtime) -> Iterator[None]:
             vars(layer).pop("forward", None)
 
 
+def _has_kernels(runtime: Runtime) -> bool:
+    if runtime == Runtime("cpu", "float32"):
+        return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported())
+    return runtime == Runtime.for_weights("bfloat16") == Runtime("cpu", "bfloat16")
+
+
 def _linear_layers(network: Module) -> list[Linear]:
-    return [module for module in network.modules() if type(module) is Linear]
+    """Not those whose weight is quantised or sharded."""
+    layers = [module for module in network.modules() if isinstance(module, Linear)]
+    return [own for own in layers if type(own) in (Linear, _Transposed) and type(own.weight) is Parameter]
 
 
 def _bytes(layers: list[Linear]) -> int:

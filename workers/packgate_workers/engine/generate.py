@@ -160,7 +160,7 @@ def _continuously(
                 continue
             if stepped := scheduler.step():
                 unread.append(stepped)
-                if scheduler.steps == STEPS_BEFORE_REORDERING:
+                if scheduler.steps == STEPS_BEFORE_REORDERING and not model.fixed_shapes:
                     in_force.enter_context(few_rows.reordered(model.network, model.runtime))
             if len(unread) > steps_ahead or not stepped:
                 batch, chosen = unread.popleft()
