@@ -1,8 +1,14 @@
 """Train, merge and generate. Needs only torch, transformers and peft."""
 
-# For the process that computes. glibc's caches of small blocks keep freed tensors from being joined
-# and used again, which costs training on a CPU a sixth more memory.
-ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0:glibc.malloc.tcache_count=0"}
+_MALLOC = [
+    # The caches of small blocks keep freed tensors from being joined and used again. That costs
+    # training on a CPU a sixth more memory.
+    "glibc.malloc.mxfast=0",
+    "glibc.malloc.tcache_count=0",
+    # A large tensor is fresh memory, which the kernel would else hand over 4 KiB at a time.
+    "glibc.malloc.hugetlb=1",
+]
+ENVIRONMENT = {"GLIBC_TUNABLES": ":".join(_MALLOC)}  # for the process that computes
 
 
 class EngineError(Exception):
