@@ -62,12 +62,14 @@ def _last_measured(
 ) -> tuple[Report, dict[str, float]]:
     """Up to the release's end. Each pack that is gated measures production again, on that day's suites."""
     in_production = select(Release.number).filter_by(pack=release.pack)
+    # With an OR of these two, SQLite would read all of the model's reports.
+    own = select(Report.seq).filter_by(pack=release.pack)
+    rivals = select(Report.seq).filter_by(model=release.model).where(col(Report.release).in_(in_production))
     reports = (
         select(Report)
         .join(Pack, col(Pack.id) == Report.pack)
-        .where(Report.model == release.model, Report.kind == "gate", col(Pack.variant).is_(None))
-        .where(Report.release <= release.number)
-        .where((col(Report.pack) == release.pack) | col(Report.release).in_(in_production))
+        .where(col(Report.seq).in_(own.union(rivals)), Report.release <= release.number)
+        .where(Report.kind == "gate", col(Pack.variant).is_(None))
         .order_by(col(Report.seq).desc())
     )
     for report in session.exec(reports).all():
