@@ -5,12 +5,15 @@ from packgate_workers.engine import few_rows
 from packgate_workers.engine.runtime import Runtime
 
 FP32, BF16 = Runtime("cpu", "float32"), Runtime("cpu", "bfloat16")
+NO_AVX2 = pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="No AVX2.")
+NO_BF16 = pytest.mark.skipif(Runtime.for_weights("bfloat16") != BF16, reason="No native bf16.")
 
 
-@pytest.mark.parametrize(("runtime", "tolerance"), [(FP32, 1e-5), (BF16, 0.02)])
+@pytest.mark.parametrize(
+    ("runtime", "tolerance"),
+    [pytest.param(FP32, 1e-5, marks=NO_AVX2), pytest.param(BF16, 0.02, marks=NO_BF16)],
+)
 def test_reordered_weights_give_the_same_product_and_are_let_go(runtime, tolerance):
-    if not few_rows._has_kernels(runtime):
-        pytest.skip("This CPU has no kernels for the dtype.")
     torch.manual_seed(0)
     layer = torch.nn.Linear(48, 80, dtype=runtime.torch_dtype)
     x = torch.randn(1, 5, 48, dtype=runtime.torch_dtype)
@@ -24,6 +27,7 @@ def test_reordered_weights_give_the_same_product_and_are_let_go(runtime, toleran
     assert torch.allclose(layer(x), expected, atol=tolerance)
 
 
+@NO_AVX2
 def test_no_copy_is_made_where_memory_is_short(monkeypatch):
     layer = torch.nn.Linear(48, 80)
     monkeypatch.setattr(Runtime, "free_bytes", lambda _: 3 * layer.weight.nbytes)
