@@ -1,13 +1,11 @@
-"""A dataset's file: how it is written from an upload, and the examples and statistics of its rows."""
+"""A dataset's file: how it is written from an upload, and the statistics of its rows."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pydantic import ValidationError
-
-from packgate.core.errors import Invalid, describe
+from packgate.core.errors import Invalid
 from packgate.core.hashing import canonical
 from packgate.data import stored
 from packgate.data.columns import Columns
@@ -53,41 +51,6 @@ def _write_answers(columns: Columns, out: BinaryIO) -> Reading:
         stored.write(out, canonical({"id": id, "output": as_text(row.pop("output", ""))}) + b"\n")
         unused |= dict.fromkeys(row)
     return Reading(format=columns.rows.format, shapes={"answers": len(ids)}, unused_columns=list(unused))
-
-
-def count_examples(path: Path, method: str) -> int:
-    return sum(1 for _ in examples(stored.each_task(path), method))
-
-
-def examples(rows: Iterable[Task], method: str) -> Iterator[Task]:
-    for number, row in enumerate(rows, 1):
-        if method == "orpo" and not (row.chosen and row.rejected):
-            raise Invalid(f"dataset: row {number} needs `chosen` and `rejected` for ORPO.")
-        if method != "sft" or row.reference or row.tool_calls:
-            yield row
-            continue
-        if not (turns := _taught_turns(row)):
-            raise Invalid(
-                f"dataset: row {number} needs a `completion`, or a last assistant message, for SFT."
-            )
-        try:
-            yield from [row.answered(turn) for turn in turns]
-        except ValidationError as error:
-            raise Invalid(f"dataset: row {number}: {describe(error.errors())}.") from error
-
-
-def _taught_turns(row: Task) -> list[int]:
-    """Each assistant message, but for a greeting, an empty one, and one whose `weight` is 0."""
-    chat = row.chat
-    if chat[-1]["role"] == "user":
-        return []
-    opening = next(turn for turn, message in enumerate(chat) if message["role"] != "assistant")
-    return [
-        turn
-        for turn, message in enumerate(chat)
-        if turn > opening and message["role"] == "assistant" and message.get("weight") != 0
-        if message["content"] or message.get("tool_calls") or message.get("function_call")
-    ]
 
 
 def statistics(rows: Iterable[Task]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlmodel import Session, col, or_, select
 
 from packgate.core.errors import Invalid, NotFound
-from packgate.data import apart, dataset_file, stored
+from packgate.data import apart, dataset_file, examples, stored
 from packgate.data.tasks import Task
 from packgate.schemas.responses.data import Reading
 from packgate.schemas.suites import ReadOptions
@@ -64,11 +64,11 @@ def prompts(store: Store, dataset: Dataset) -> tuple[Task, ...]:
 
 def rows_for(store: Store, dataset: Dataset, method: str) -> list[Task]:
     """Every row, with what the method learns from. No row is skipped."""
-    return list(dataset_file.examples(prompts(store, dataset), method))
+    return list(examples.each(prompts(store, dataset), method))
 
 
 def require_rows_for(store: Store, dataset: Dataset, method: str) -> None:
     """Raise what `rows_for` would, and hold no row in memory."""
     require_prompts(dataset)
     path = store.path(dataset.digest)
-    apart.run(partial(dataset_file.count_examples, path, method), [path])
+    apart.run(partial(examples.count, path, method), [path])
